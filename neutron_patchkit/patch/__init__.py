@@ -1,0 +1,1 @@
+"""Reading a series and applying it. Only `series` touches the disk; the rest are pure functions."""

@@ -1,0 +1,130 @@
+"""Applying a series to a mapping of files."""
+
+from collections.abc import Iterator
+
+from .match import Placement, Text, place
+from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
+from .problems import Problem
+from .scope import can_skip
+
+_MESSAGES = {
+    "mismatch": "the hunk does not match",
+    "already-applied": "the hunk is already in the base",
+    "both-ways": "the hunk may already be in the base: it fits both ways (lines {})",
+    "several-places": "the hunk fits several places (lines {})",
+    "no-context": "the hunk has no context, and was made for another version of this file",
+}
+
+
+def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Problem]]:
+    """The files after the series. They are usable only if there are no problems."""
+    state = dict(base)
+    problems = []
+    for patch in series.patches:
+        problems += unshippable(patch, series.package)
+        for commit in patch.commits:
+            problems += apply_commit(commit, state, str(patch.path))
+    return state, problems
+
+
+def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:
+    for diff in (diff for commit in patch.commits for diff in commit.outside):
+        if not all(can_skip(path, package) for path in diff.paths):
+            message = f"outside {package.name}/, so an overlay cannot carry the change"
+            yield Problem(str(patch.path), diff.patch_line, diff.path, "not-shippable", message)
+    if not patch.paths:
+        yield Problem(str(patch.path), 1, "", "nothing-to-apply", f"changes nothing in {package.name}/")
+
+
+def apply_commit(commit: Commit, state: dict[str, File], label: str = "") -> list[Problem]:
+    """Change `state` in place. What fits is applied even so, which keeps later errors from cascading."""
+    before = {path: state[path] for path in commit.paths if path in state}
+    # Git reads every source before it writes, so two files can swap names.
+    for diff in commit.diffs:
+        if diff.is_rename:
+            state.pop(diff.old_path or "", None)
+    problems = []
+    for diff in commit.diffs:
+        source = (before if len(diff.paths) == 2 else state).get(diff.old_path or "")
+        if refusal := _refuse_file(diff, source, state):
+            problems.append(Problem(label, diff.patch_line, diff.old_path or diff.path, *refusal))
+            continue
+        result, failures = _apply_hunks(diff, source or File(b""), label)
+        problems += failures
+        if diff.new_path:
+            state[diff.new_path] = result
+        elif result.data and not failures:
+            message = "the patch deletes this file, but the file has lines that the patch does not"
+            problems.append(Problem(label, diff.patch_line, diff.path, "mismatch", message))
+        else:
+            del state[diff.path]
+    return problems
+
+
+def _refuse_file(diff: FileDiff, source: File | None, state: Files) -> tuple[str, str] | None:
+    target = state.get(diff.new_path or "")
+    if diff.old_path and source is None:
+        if target or not diff.new_path:
+            return "already-applied", "the file is already gone from the base"
+        # Some tools write a new file as a change to an empty one.
+        only_adds = [(hunk.old_start, hunk.old) for hunk in diff.hunks] == [(0, [])]
+        if not only_adds or diff.old_blob or diff.is_rename:
+            return "missing", "the base has no such file"
+    if target and diff.new_path != diff.old_path:
+        if not diff.old_path and target.lines() == [line for hunk in diff.hunks for line in hunk.new]:
+            return "already-applied", "the file is already in the base"
+        return "exists", f"the patch creates {diff.new_path}, but the base has another such file"
+    if source and not diff.hunks and diff.old_path == diff.new_path and source.mode == _mode(diff, source):
+        return "already-applied", "the file already has this mode in the base"
+    return None
+
+
+def _mode(diff: FileDiff, source: File) -> int:
+    """Git records only whether a file is executable; the other bits stay the base's."""
+    if diff.new_mode is None or bool(diff.new_mode & 0o100) == bool(source.mode & 0o100):
+        return source.mode
+    return source.mode | (source.mode & 0o444) >> 2 if diff.new_mode & 0o100 else source.mode & ~0o111
+
+
+def _apply_hunks(diff: FileDiff, source: File, label: str) -> tuple[File, list[Problem]]:
+    text = Text(source.lines())
+    same_file = source.is_blob(diff.old_blob) if diff.old_blob and diff.old_path else None
+    is_result = same_file is False and source.is_blob(diff.new_blob)
+    output: list[str] = []
+    problems = []
+    offset = done = 0
+    for hunk in diff.hunks:
+        if is_result:
+            placement = Placement("already-applied", [hunk.new_start])
+        else:
+            placement = place(text, hunk, offset, done, same_file=same_file)
+        if placement.outcome != "fits":
+            problems.append(_problem(label, diff.path, hunk, text, placement, offset))
+            if placement.outcome == "already-applied":
+                offset += len(hunk.new) - len(hunk.old)
+            continue
+        start, new = placement.starts[0], hunk.new
+        output += text.lines[done:start]
+        output += new[: len(new) - hunk.trailing_context]
+        done = start + len(hunk.signs) - hunk.signs.count("+") - hunk.trailing_context
+        offset = start - hunk.old_start
+    output += text.lines[done:]
+    joined = "".join(output)
+    if not problems and joined.count("\n") < len(output) - 1:
+        message = "the patch would join two lines: a missing final newline is not at the end of the file"
+        problems.append(Problem(label, diff.patch_line, diff.path, "mismatch", message))
+    return File(encode(joined), _mode(diff, source)), problems
+
+
+def _problem(label: str, path: str, hunk: Hunk, text: Text, placement: Placement, offset: int) -> Problem:
+    lines = ", ".join(str(start + 1) for start in sorted(set(placement.starts))[:8])
+    message = _MESSAGES[placement.outcome].format(lines)
+    if placement.outcome != "mismatch":
+        return Problem(label, hunk.patch_line, path, placement.outcome, message, placement.starts[0] + 1)
+    start, _ = text.nearest(hunk.old, hunk.old_start + offset)
+    found = text.lines[start : start + len(hunk.old)]
+    if found == hunk.old:
+        message += ": its text is there, but the hunk belongs at the start or end of the file, or after the previous hunk"
+    return Problem(
+        label, hunk.patch_line, path, "mismatch", message, start + 1, tuple(hunk.old), tuple(found)
+    )

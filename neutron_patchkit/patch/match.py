@@ -1,0 +1,118 @@
+"""Where a hunk belongs in a file, at fuzz 0 and without guessing."""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from .model import Hunk
+
+Outcome = Literal["fits", "mismatch", "already-applied", "both-ways", "several-places", "no-context"]
+
+# What git and `diff -p` put after @@: by default the last unindented line, for Python the last definition.
+_HEADINGS = (re.compile(r"[A-Za-z_$]"), re.compile(r"\s*(?:class|def|async def)\s"))
+_COMMON = 200
+
+
+class Placement(NamedTuple):
+    outcome: Outcome
+    starts: list[int]
+
+
+class Text:
+    """A file's lines, with indexes that are built only if a hunk has moved."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for number, line in enumerate(self.lines):
+            positions[line].append(number)
+        return positions
+
+    @cached_property
+    def _heading_lines(self) -> list[list[int]]:
+        return [[n for n, line in enumerate(self.lines) if style.match(line)] for style in _HEADINGS]
+
+    def is_under(self, heading: str, start: int) -> bool:
+        above = (numbers[at - 1] for numbers in self._heading_lines if (at := bisect_left(numbers, start)))
+        found = (self.lines[number].strip() for number in above)
+        # diff cuts a long heading short, at 40 or 80 bytes.
+        return any(line == heading or (len(heading) >= 36 and line.startswith(heading)) for line in found)
+
+    def holds(self, hunk: Hunk, old: list[str], start: int) -> bool:
+        end = start + len(old)
+        if start < 0 or end > len(self.lines) or self.lines[start:end] != old:
+            return False
+        # Less context on one side means that the file ended there.
+        if hunk.leading_context < hunk.trailing_context and hunk.old_start == 0:
+            return start == 0
+        ends_file = hunk.trailing_context < hunk.leading_context or not hunk.lines[-1].endswith("\n")
+        return end == len(self.lines) or not ends_file
+
+    def fits(self, hunk: Hunk, floor: int) -> list[int]:
+        old = hunk.old
+        if not old:
+            return []
+        rarest = min(range(len(old)), key=lambda index: len(self.positions.get(old[index], ())))
+        starts = (number - rarest for number in self.positions.get(old[rarest], ()))
+        return [start for start in starts if start >= floor and self.holds(hunk, old, start)]
+
+    def nearest(self, wanted: list[str], expected: int) -> tuple[int, int]:
+        """The start of the stretch that shares most lines with `wanted`, and how many it shares."""
+        votes: Counter[int] = Counter()
+        for index, line in enumerate(wanted):
+            if line.strip():
+                numbers = self._loose_positions.get(line.strip(), [])
+                at = bisect_left(numbers, expected)
+                votes.update(number - index for number in numbers[max(at - _COMMON, 0) : at + _COMMON])
+        if not votes:
+            return max(min(expected, len(self.lines) - len(wanted)), 0), 0
+        start = max(votes, key=lambda start: (votes[start], -abs(start - expected)))
+        return max(start, 0), votes[start]
+
+    @cached_property
+    def _loose_positions(self) -> dict[str, list[int]]:
+        return Text([line.strip() for line in self.lines]).positions
+
+
+def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | None) -> Placement:
+    """`same_file` is whether the blob hash shows this to be the file that the diff was made from."""
+    old, expected = hunk.old, hunk.old_start + offset
+    exact = expected >= floor and text.holds(hunk, old, expected)
+    if exact and same_file:
+        return Placement("fits", [expected])
+    forward = text.fits(hunk, floor) if old else [expected] * exact
+    backward = text.fits(hunk.reversed(), floor)
+    if not forward:
+        return Placement("already-applied", backward) if backward else Placement("mismatch", [])
+    if not old:
+        if backward:
+            return Placement("already-applied" if expected in backward else "both-ways", backward)
+        return Placement("no-context" if same_file is False and text.lines else "fits", forward)
+    chosen = _choose(text, hunk.heading, forward, expected)
+    if chosen is None:
+        return Placement("several-places", forward)
+    if backward and not _is_forward(text, hunk, chosen, backward, expected):
+        return Placement("both-ways", [chosen, *backward])
+    return Placement("fits", [chosen])
+
+
+def _choose(text: Text, heading: str, starts: list[int], expected: int) -> int | None:
+    if len(starts) == 1:
+        return starts[0]
+    named = [start for start in starts if heading and text.is_under(heading, start)]
+    if expected in starts:
+        # A twin that slid onto the expected line must not win against the heading.
+        return expected if expected in named or not named else None
+    return named[0] if len(named) == 1 else None
+
+
+def _is_forward(text: Text, hunk: Hunk, start: int, backward: list[int], expected: int) -> bool:
+    """The old text is at `start` and the new text is in the file too. Is the hunk still to be applied?"""
+    if start in backward:
+        return len(hunk.old) > len(hunk.new)
+    return _choose(text, hunk.heading, [start, *backward], expected) == start

@@ -1,0 +1,197 @@
+"""Files, hunks, patches and series."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from io import StringIO
+from pathlib import Path
+from typing import NamedTuple
+
+
+def decode(data: bytes) -> str:
+    """Text that `encode` turns back into the same bytes, whatever they are."""
+    return data.decode(errors="surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def split_lines(text: str) -> list[str]:
+    """Only a line feed ends a line, as in diff."""
+    return StringIO(text, newline="\n").readlines()
+
+
+class File(NamedTuple):
+    data: bytes
+    mode: int = 0o644
+
+    def lines(self) -> list[str]:
+        return split_lines(decode(self.data))
+
+    def is_blob(self, blob: str) -> bool:
+        """Whether git would name this content `blob`, a hash from a diff's index line."""
+        return bool(blob) and hashlib.sha1(
+            b"blob %d\0%b" % (len(self.data), self.data)
+        ).hexdigest().startswith(blob)
+
+
+Files = Mapping[str, File]
+"""By path, relative to site-packages."""
+
+
+class Hunk(NamedTuple):
+    old_start: int
+    """How many lines of the old file come before the hunk."""
+    new_start: int
+    heading: str
+    signs: str
+    """One of ' ', '-' and '+' for each of `lines`."""
+    lines: list[str]
+    patch_line: int
+
+    @property
+    def old(self) -> list[str]:
+        return self.without("+")
+
+    @property
+    def new(self) -> list[str]:
+        return self.without("-")
+
+    def without(self, signs: str) -> list[str]:
+        return [line for sign, line in zip(self.signs, self.lines, strict=True) if sign not in signs]
+
+    @property
+    def leading_context(self) -> int:
+        return len(self.signs) - len(self.signs.lstrip(" "))
+
+    @property
+    def trailing_context(self) -> int:
+        return len(self.signs) - len(self.signs.rstrip(" "))
+
+    def reversed(self) -> "Hunk":
+        signs = self.signs.translate(str.maketrans("+-", "-+"))
+        return self._replace(old_start=self.new_start, new_start=self.old_start, signs=signs)
+
+
+class FileDiff(NamedTuple):
+    old_path: str | None
+    new_path: str | None
+    hunks: tuple[Hunk, ...] = ()
+    patch_line: int = 0
+    is_copy: bool = False
+    old_mode: int | None = None
+    new_mode: int | None = None
+    old_blob: str = ""
+    new_blob: str = ""
+    unsupported: str = ""
+    """The kind of change, if it is one that cannot be applied."""
+    text: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.new_path or self.old_path or ""
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(path for path in (self.old_path, self.new_path) if path))
+
+    @property
+    def is_rename(self) -> bool:
+        return len(self.paths) == 2 and not self.is_copy
+
+    def reversed(self) -> "FileDiff":
+        return self._replace(
+            old_path=self.new_path,
+            new_path=self.old_path,
+            hunks=tuple(hunk.reversed() for hunk in self.hunks),
+            old_mode=self.new_mode,
+            new_mode=self.old_mode,
+            old_blob=self.new_blob,
+            new_blob=self.old_blob,
+        )
+
+
+class Commit(NamedTuple):
+    """One message and its diff. An mbox holds several."""
+
+    message: str
+    """Everything above the diff, mail headers included."""
+    diffs: tuple[FileDiff, ...]
+    """The changes inside the package, with paths relative to site-packages."""
+    outside: tuple[FileDiff, ...] = ()
+    source_root: str = ""
+    """The folder that holds the package in the project's repository, such as `src/`."""
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for diff in self.diffs for path in diff.paths}
+
+    def reversed(self) -> "Commit":
+        return self._replace(diffs=tuple(diff.reversed() for diff in self.diffs[::-1]))
+
+    @property
+    def upstream_ids(self) -> list[str]:
+        """The commits that the message says this is, the most explicit first."""
+        patterns = (
+            r"^(?:Upstream-commit|Upstream|Origin|Applied-Upstream):.*?\b([0-9a-f]{7,40})\b",
+            r"^\(cherry picked from commit ([0-9a-f]{7,40})\)",
+            r"\A(?:From|commit) (?!0{40})([0-9a-f]{40})\b",
+        )
+        return [found for pattern in patterns for found in re.findall(pattern, self.message, re.M | re.I)]
+
+    @property
+    def change_ids(self) -> list[str]:
+        return re.findall(r"^\s*Change-Id: *(I[0-9a-f]{40})\b", self.message, re.M | re.I)
+
+
+class Patch(NamedTuple):
+    name: str
+    path: Path
+    sha256: str
+    commits: tuple[Commit, ...]
+    strip: int = 1
+    is_reversed: bool = False
+
+    @property
+    def check_file(self) -> Path:
+        return self.path.with_suffix(".check.py")
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for commit in self.commits for path in commit.paths}
+
+
+@dataclass(frozen=True)
+class Package:
+    """What a series patches: one entry of the settings."""
+
+    name: str
+    distribution: str = ""
+    """Its name on the package index, where that differs from `name`."""
+    exclude: tuple[str, ...] = ()
+    versions: str = ""
+    upstream: str = field(default="", repr=False)
+    restart: tuple[str, ...] = ()
+    hosts_only: bool = False
+
+    @property
+    def project(self) -> str:
+        return self.distribution or self.name
+
+
+@dataclass(frozen=True)
+class Series:
+    package: Package
+    folder: Path
+    patches: tuple[Patch, ...] = field(repr=False)
+    unlisted: tuple[str, ...] = ()
+    """Patch files in the folder that the series file does not name."""
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for patch in self.patches for path in patch.paths}
+
+    def commits(self) -> Iterator[tuple[Patch, Commit]]:
+        return ((patch, commit) for patch in self.patches for commit in patch.commits)

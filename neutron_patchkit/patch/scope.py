@@ -1,0 +1,63 @@
+"""Which of a patch's files are installed, and so what an overlay owes each."""
+
+import re
+from fnmatch import fnmatchcase
+
+from ..errors import PatchkitError
+from .model import Commit, FileDiff, Package
+
+# Anything outside the package that is not listed here is taken to change the installation.
+_NEVER_INSTALLED = re.compile(
+    r"(?:docs?|api-ref|api-guide|releasenotes|news|changelog(?:\.d)?|changes|specs|examples?|tests?|testing"
+    r"|benchmarks?|tools|devstack|vagrant|playbooks|roles|rally-jobs|zuul\.d|ci|gate|debian)/"
+    r"|\.|[^/]*\.(?:md|rst)$"
+    r"|(?:README|CHANGE|NEWS|HISTORY|AUTHORS|CONTRIBUT|HACKING|LICEN[CS]E|COPYING|NOTICE|TODO)[^/]*$"
+    r"|(?:tox\.ini|noxfile\.py|pytest\.ini|mypy\.ini|conftest\.py|bindep\.txt|zuul\.yaml|Makefile"
+    r"|(?:test|doc|dev)-requirements\.txt|lower-constraints\.txt)$"
+)
+
+
+def is_test(path: str) -> bool:
+    """Narrow on purpose: `testing/` or `test.py` may be code that runs in production."""
+    return "/tests/" in path
+
+
+def is_migration(path: str) -> bool:
+    return (
+        path.endswith(".py")
+        and not is_test(path)
+        and bool(re.search(r"migrat.*/versions/|/migrations/", path))
+    )
+
+
+def is_excluded(path: str, package: Package) -> bool:
+    return any(fnmatchcase(path, glob + "*" if glob.endswith("/") else glob) for glob in package.exclude)
+
+
+def can_skip(path: str, package: Package) -> bool:
+    return bool(_NEVER_INSTALLED.match(path)) or is_excluded(path, package)
+
+
+def sort_diffs(message: str, diffs: list[FileDiff], package: Package, where: object) -> Commit:
+    inside_package = re.compile(rf"((?:src/|lib/)?)({re.escape(package.name)}/.*)", re.S)
+    inside, outside, root = [], [], ""
+    for diff in diffs:
+        found = {path: inside_package.match(path) for path in diff.paths if not is_excluded(path, package)}
+        installed = {path: match[2] for path, match in found.items() if match}
+        if not installed or (diff.is_copy and diff.new_path not in installed):
+            outside.append(diff)
+            continue
+        unsupported = diff.unsupported or (
+            "" if len(installed) == len(diff.paths) else "a move across its edge"
+        )
+        if unsupported:
+            hint = "rebuild the patch without it, or name the file in the settings' `exclude`"
+            message = f"{diff.path}: {unsupported} is not supported inside the package"
+            raise PatchkitError(message, where=f"{where}:{diff.patch_line}", hint=hint)
+        root = diff.path.removesuffix(installed[diff.path])
+        inside.append(
+            diff._replace(
+                old_path=installed.get(diff.old_path or ""), new_path=installed.get(diff.new_path or "")
+            )
+        )
+    return Commit(message, tuple(inside), tuple(outside), root)

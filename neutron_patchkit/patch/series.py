@@ -1,0 +1,103 @@
+"""The patches folder, as quilt lays it out."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import limits
+from ..errors import PatchkitError, own_errors
+from ..system import files
+from .diff import parse_diff
+from .mail import split_mails
+from .model import Package, Patch, Series, split_lines
+from .scope import sort_diffs
+
+
+class Entry(NamedTuple):
+    name: str
+    strip: int = 1
+    is_reversed: bool = False
+    line: int = 0
+
+
+@own_errors()
+def load_series(folder: files.StrPath, package: str | Package) -> Series:
+    """Read the series in `folder`, which patches the top-level import package `package`."""
+    folder = Path(folder)
+    package = Package(package) if isinstance(package, str) else package
+    if not package.name.isidentifier():
+        hint = "give the name of its folder in site-packages, such as oslo_config"
+        raise PatchkitError(f"{package.name!r} is not the import name of a package", hint=hint)
+    if not folder.is_dir():
+        raise PatchkitError("no such patches folder", where=folder)
+    present = sorted(_patch_files(folder))
+    listing = folder / "series"
+    if os.path.lexists(listing):
+        entries = parse_series(files.read_text(listing), listing)
+    else:
+        entries = [Entry(name) for name in present if name.endswith(".patch") and "/" not in name]
+    unlisted = sorted(set(present) - {entry.name for entry in entries})
+    if not entries and not listing.exists() and any(not name.startswith(".") for name in os.listdir(folder)):
+        # Taking the wrong folder for an empty series would advise dropping the override.
+        raise PatchkitError("holds neither a series file nor any *.patch", where=folder)
+    patches = []
+    for entry in entries:
+        path = folder / entry.name
+        if not path.is_file():
+            raise PatchkitError(f"{entry.name} does not exist", where=f"{listing}:{entry.line}")
+        patches.append(parse_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
+    return Series(package, folder, tuple(patches), tuple(unlisted))
+
+
+def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patch:
+    commits = [
+        sort_diffs(mail.message, parse_diff(mail, entry.strip, path), package, path)
+        for mail in split_mails(data, path)
+    ]
+    if not commits:
+        raise PatchkitError("holds no diff", where=f"{path}:1")
+    if entry.is_reversed:
+        commits = [commit.reversed() for commit in reversed(commits)]
+    return Patch(
+        entry.name, path, hashlib.sha256(data).hexdigest(), tuple(commits), entry.strip, entry.is_reversed
+    )
+
+
+def parse_series(text: str, where: object) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for number, line in enumerate(split_lines(text.removeprefix("\ufeff")), 1):
+        place = f"{where}:{number}"
+        if re.search(r"\r(?!\s*$)|\0", line):
+            raise PatchkitError(
+                "not a text file with LF or CRLF line ends", where=place, hint="save it as UTF-8"
+            )
+        words = re.split(r"(?:^|\s)#", line)[0].split()
+        if not words:
+            continue
+        entry = Entry(os.path.normpath(words[0]), line=number)
+        for option in re.sub(r"-p (?=\d)", "-p", " ".join(words[1:])).split():
+            if re.fullmatch(r"-p[0-9]{1,2}", option):
+                entry = entry._replace(strip=int(option[2:]))
+            elif option == "-R":
+                entry = entry._replace(is_reversed=True)
+            else:
+                raise PatchkitError(
+                    f"unknown option {option}", where=place, hint="only -pN and -R may follow a name"
+                )
+        if entry.name.startswith(("/", "../")):
+            raise PatchkitError(f"{entry.name} is outside the patches folder", where=place)
+        if entry.name in entries:
+            raise PatchkitError(f"{entry.name} is already on line {entries[entry.name].line}", where=place)
+        entries[entry.name] = entry
+    return list(entries.values())
+
+
+def _patch_files(folder: Path) -> Iterator[str]:
+    for root, folders, names in os.walk(folder):
+        # A folder with a series file of its own belongs to another package.
+        folders[:] = [name for name in folders if name[0] != "." and not Path(root, name, "series").exists()]
+        prefix = "" if root == str(folder) else os.path.relpath(root, folder) + "/"
+        yield from (prefix + name for name in names if name.endswith((".patch", ".diff")) and name[0] != ".")

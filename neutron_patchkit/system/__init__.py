@@ -1,0 +1,1 @@
+"""The machine we run on: its files, cache, programs and network."""

@@ -1,0 +1,89 @@
+"""Changes to the user's own files: shown as a diff, written all together or not at all."""
+
+import difflib
+import os
+import stat
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from io import StringIO
+from pathlib import Path
+
+from . import files
+
+Edits = Mapping[Path, bytes | None]
+"""The new content of each file. None removes it."""
+
+
+def unified_diff(name: str, old: bytes | None, new: bytes | None) -> str:
+    def lines(data: bytes | None) -> list[str]:
+        return StringIO((data or b"").decode(errors="replace"), newline="\n").readlines()
+
+    names = ("/dev/null" if old is None else name, "/dev/null" if new is None else name)
+    return "".join(
+        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
+        for line in difflib.unified_diff(lines(old), lines(new), *names)
+    )
+
+
+def commit(edits: Edits, *, dry_run: bool) -> str:
+    """Make the edits, in order, and return their diff."""
+    before = {path: path.read_bytes() if path.exists() else None for path in edits}
+    changed = {path: data for path, data in edits.items() if data != before[path]}
+    if not dry_run:
+        with ExitStack() as undo:
+            for path, data in changed.items():
+                _write(path, data, undo)
+            undo.pop_all()
+        _forget_originals(changed)
+    return "".join(unified_diff(os.path.relpath(path), before[path], data) for path, data in changed.items())
+
+
+def _original_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.patchkit-undo")
+
+
+def _target(path: Path, data: bytes | None) -> Path:
+    # Inventories often link to a shared file: edit that file and keep the link.
+    return path if data is None else path.resolve()
+
+
+def _write(path: Path, data: bytes | None, undo: ExitStack) -> None:
+    path = _target(path, data)
+    for folder in reversed(path.parents):
+        if not folder.exists():
+            folder.mkdir()
+            undo.callback(folder.rmdir)
+    old = path.stat() if path.exists() else None
+    if old:
+        # A second name for the old file makes undoing a rename, which works on a full disk.
+        _original_of(path).unlink(missing_ok=True)
+        os.link(path, _original_of(path), follow_symlinks=False)
+        undo.callback(_original_of(path).unlink, missing_ok=True)
+        undo.callback(os.replace, _original_of(path), path)
+    else:
+        undo.callback(path.unlink, missing_ok=True)
+    if data is None:
+        path.unlink()
+        return
+    with files.replacing(path, durable=True) as stream:
+        stream.write(data)
+        if old:
+            with suppress(PermissionError):  # a group member may edit a file that they cannot own
+                os.fchown(stream.fileno(), old.st_uid, old.st_gid)
+            os.fchmod(stream.fileno(), stat.S_IMODE(old.st_mode))
+
+
+def _forget_originals(changed: Edits) -> None:
+    for path, data in changed.items():
+        _original_of(_target(path, data)).unlink(missing_ok=True)
+
+
+def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """Replace each (start, end) span of `text`, leaving every other character as it is."""
+    for start, end, replacement in sorted(changes, reverse=True):
+        text = text[:start] + replacement + text[end:]
+    return text
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"

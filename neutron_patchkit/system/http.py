@@ -1,0 +1,136 @@
+"""HTTP with timeouts, bounded retries, and credentials that stay with their host."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import requests
+import urllib3
+
+from .. import limits
+from ..errors import PatchkitError, TransientError
+from .urls import redact
+
+T = TypeVar("T")
+ATTEMPTS = 4
+FIRST_PAUSE = 0.25
+LONGEST_PAUSE = 30.0
+CHUNK = 1 << 18
+
+
+def origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+class Session(requests.Session):
+    """Sends `authorization` to the origin of `home` and nowhere else."""
+
+    def __init__(self, home: str, *, authorization: str = "", ca_file: str | None = None) -> None:
+        super().__init__()
+        self.home = home
+        self.authorization = authorization
+        self.ca_file = ca_file
+        self.auth = self._authorize  # setting it also keeps requests from using ~/.netrc
+        self.headers["User-Agent"] = "neutron-patchkit"
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=32))
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers.pop("Authorization", None)
+        if self.authorization and origin(str(request.url)) == origin(self.home):
+            request.headers["Authorization"] = self.authorization
+        return request
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        self._authorize(prepared_request)
+
+    def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
+        options.setdefault("timeout", _timeout())
+        options.setdefault("verify", self.ca_file)
+        with transfer(f"{method} {url}"):
+            response = super().request(method, url, *args, **options)
+        if response.status_code in (408, 429, 500, 502, 503, 504):
+            raise failure(response, TransientError)
+        return response
+
+
+def _timeout() -> float:
+    text = os.environ.get("PATCHKIT_TIMEOUT", "30")
+    if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
+        raise PatchkitError("must be a number of seconds above 0", where="PATCHKIT_TIMEOUT")
+    return float(text)
+
+
+@contextmanager
+def transfer(what: str) -> Iterator[None]:
+    """Turn the HTTP libraries' errors into ours. Their text can quote a signed URL, so it is left out."""
+    try:
+        yield
+    except requests.exceptions.SSLError as error:
+        hint = "for a private CA, set REQUESTS_CA_BUNDLE to its certificate"
+        raise PatchkitError(f"TLS failed: {_root_cause(error)}", where=redact(what), hint=hint) from None
+    except (ValueError, requests.TooManyRedirects) as error:
+        raise PatchkitError(f"unusable address ({type(error).__name__})", where=redact(what)) from None
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        raise TransientError(f"transfer failed: {_root_cause(error)}", where=redact(what)) from None
+
+
+def _root_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
+def failure(
+    response: requests.Response, kind: type[PatchkitError] = PatchkitError, hint: str = ""
+) -> PatchkitError:
+    where = f"{response.request.method} {redact(response.url)}"
+    error = kind(f"{response.status_code} {response.reason}", where=where, hint=hint)
+    wait = response.headers.get("Retry-After", "")
+    if isinstance(error, TransientError) and wait.isdecimal():
+        error.retry_after = float(wait)
+    response.close()
+    return error
+
+
+def retrying(attempt: Callable[[], T]) -> T:
+    for failures in range(ATTEMPTS - 1):
+        try:
+            return attempt()
+        except TransientError as error:
+            time.sleep(min(max(error.retry_after, FIRST_PAUSE * 2**failures), LONGEST_PAUSE))
+    return attempt()
+
+
+def chunks(response: requests.Response, limit: int) -> Iterator[bytes]:
+    """The body of a streamed response, which must be a success and at most `limit` bytes."""
+    if not response.ok:
+        raise failure(response)
+    size = 0
+    with response, transfer(f"GET {response.url}"):
+        for chunk in response.iter_content(CHUNK):
+            size += len(chunk)
+            limits.check_size(size, limit, redact(response.url))
+            yield chunk
+
+
+def basic(user: str, password: str) -> str:
+    import base64
+
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+
+
+def session_for(url: str, ca_file: str | None = None) -> tuple[Session, str]:
+    """A session that holds the credentials of `url` or ~/.netrc, and the URL without them."""
+    with transfer(url):
+        user, password = requests.utils.get_auth_from_url(url)
+        login = (user, password) if user else requests.utils.get_netrc_auth(url)
+        parts = urlsplit(url)
+        bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        origin(bare)
+    return Session(bare, authorization=basic(*login) if login else "", ca_file=ca_file), bare

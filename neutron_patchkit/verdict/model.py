@@ -1,0 +1,50 @@
+"""Verdicts and the evidence for them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["needed", "contained", "likely-contained", "partial", "conflict", "ambiguous"]
+Finding = Literal["found", "absent", "both-ways", "reworked", "unknown", "history"]
+
+ADVICE: dict[Verdict, str] = {
+    "needed": "keep",
+    "contained": "drop",
+    "likely-contained": "review the lines shown, or give --upstream",
+    "partial": "review, then refresh",
+    "conflict": "refresh",
+    "ambiguous": "review",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the base shows of one hunk, or what history shows of the whole patch."""
+
+    finding: Finding
+    detail: str
+    path: str = ""
+    line: int = 0
+    patch_line: int = 0
+    differences: tuple[str, ...] = ()
+    """Lines of the patch that the base lacks (`-`), and the base's lines in their place (`+`)."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    evidence: tuple[Evidence, ...]
+
+
+def combine(parts: Iterable[Judgement]) -> Judgement:
+    """One verdict for several commits of a patch, or for one patch on several platforms."""
+    parts = list(parts)
+    verdicts = {part.verdict for part in parts}
+    evidence = tuple(dict.fromkeys(item for part in parts for item in part.evidence))
+    if len(verdicts) == 1:
+        return Judgement(verdicts.pop(), evidence)
+    if verdicts == {"contained", "likely-contained"}:
+        return Judgement("likely-contained", evidence)
+    if "ambiguous" in verdicts:
+        return Judgement("ambiguous", evidence)
+    return Judgement("conflict" if verdicts <= {"needed", "conflict"} else "partial", evidence)

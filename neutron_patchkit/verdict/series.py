@@ -1,0 +1,78 @@
+"""Verdicts on a whole series, in which a later patch may rewrite an earlier one's lines."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from ..patch.apply import apply_commit, unshippable
+from ..patch.model import Commit, Files, Series
+from .commit import judge_commit, runtime_diffs
+from .model import Evidence, Judgement, combine
+
+SecondOpinion = Callable[[Commit, Judgement], Judgement]
+
+
+def judge_series(series: Series, base: Files, consult: SecondOpinion | None = None) -> list[Judgement]:
+    """A judgement per patch. `consult` may revise each commit's, as history does."""
+    commits = [commit for _, commit in series.commits() if commit.diffs]
+    results = iter(_judge_commits(commits, base, consult))
+    judgements = []
+    for patch in series.patches:
+        parts = list(islice(results, sum(bool(commit.diffs) for commit in patch.commits)))
+        judgement = combine(parts or [judge_commit(patch.commits[0], base)])
+        outside = [problem for problem in unshippable(patch, series.package) if problem.path]
+        notes = tuple(
+            Evidence("unknown", f"not judged: {p.message}", p.path, 0, p.patch_line) for p in outside
+        )
+        judgements.append(Judgement(judgement.verdict, judgement.evidence + notes))
+    return judgements
+
+
+def _judge_commits(commits: list[Commit], base: Files, consult: SecondOpinion | None) -> list[Judgement]:
+    state = dict(base)
+    results: list[Judgement] = []
+    for commit in commits:
+        result = judge_commit(commit, state)
+        if consult:
+            result = consult(commit, result)
+        if result.verdict == "needed":
+            apply_commit(commit, state)
+        results.append(result)
+    _credit_rewritten(commits, results, base)
+    _hold_back_dependents(commits, results)
+    return results
+
+
+def _credit_rewritten(commits: list[Commit], results: list[Judgement], base: Files) -> None:
+    """Take the contained patches off the base, the last first, to uncover those that they rewrote."""
+    state = dict(base)
+    uncovered: set[str] = set()
+    for index in reversed(range(len(commits))):
+        commit = commits[index]
+        if results[index].verdict not in ("contained", "needed") and commit.paths & uncovered:
+            second = judge_commit(commit, state)
+            if second.verdict == "contained":
+                note = Evidence("found", "judged with the later contained patches taken off the base")
+                results[index] = Judgement("contained", (*second.evidence, note))
+        if results[index].verdict == "contained":
+            for diff in runtime_diffs(commit)[::-1]:
+                apply_commit(Commit("", (diff.reversed(),)), state)
+            uncovered |= commit.paths
+
+
+def _hold_back_dependents(commits: list[Commit], results: list[Judgement]) -> None:
+    """A line that was never added is absent too, which must not pass for a later patch removing it."""
+    pending: set[tuple[str, str]] = set()
+    for index, commit in enumerate(commits):
+        if results[index].verdict == "contained" and pending & _lines(commit, "-"):
+            note = Evidence("unknown", "it changes lines of an earlier patch that is not proved to be there")
+            results[index] = Judgement("ambiguous", (*results[index].evidence, note))
+        if results[index].verdict not in ("contained", "needed"):
+            pending |= _lines(commit, "+")
+
+
+def _lines(commit: Commit, sign: str) -> set[tuple[str, str]]:
+    others = " +-".replace(sign, "")
+    diffs = runtime_diffs(commit)
+    return {
+        (d.path, line) for d in diffs for hunk in d.hunks for line in hunk.without(others) if line.strip()
+    }

@@ -1,0 +1,61 @@
+"""How much of a patch shows in files that do not prove it. This never leads to a drop."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..patch.model import File, FileDiff, decode
+
+_WORD = re.compile(r"\w+|[^\w\s]")
+_RUN = 4
+ENOUGH_NEW = 0.6
+_LITTLE_OLD = 0.5
+
+Phrases = frozenset[tuple[str, ...]]
+
+
+def _phrases(text: str) -> Phrases:
+    words = _WORD.findall(text.replace("'", '"'))
+    return frozenset(zip(*(words[skip:] for skip in range(_RUN)), strict=False))
+
+
+@lru_cache(maxsize=8)
+def _phrases_of_file(data: bytes) -> Phrases:
+    return _phrases(decode(data))
+
+
+class Trace(NamedTuple):
+    """Counts of four-word phrases that only the new text has, and that only the old text has."""
+
+    new: int = 0
+    new_seen: int = 0
+    old: int = 0
+    old_seen: int = 0
+
+    @property
+    def new_share(self) -> float:
+        return self.new_seen / self.new if self.new else 0.0
+
+    @property
+    def old_share(self) -> float:
+        return self.old_seen / self.old if self.old else 0.0
+
+    @property
+    def is_strong(self) -> bool:
+        return self.new_share >= ENOUGH_NEW and (self.old < _RUN * 2 or self.old_share < _LITTLE_OLD)
+
+    def is_backed_by(self, tests: "Trace") -> bool:
+        """Tests outlive rewrites of the code that they cover."""
+        return tests.is_strong and self.new_seen > 0 and self.old_share < _LITTLE_OLD + 0.1
+
+
+def trace(diff: FileDiff, file: File | None) -> Trace:
+    old = frozenset().union(*(_phrases("".join(hunk.old)) for hunk in diff.hunks))
+    new = frozenset().union(*(_phrases("".join(hunk.new)) for hunk in diff.hunks))
+    seen = _phrases_of_file(file.data) if file else frozenset()
+    return Trace(len(new - old), len((new - old) & seen), len(old - new), len((old - new) & seen))
+
+
+def total(traces: Iterable[Trace]) -> Trace:
+    return Trace(*map(sum, zip(*traces, strict=True)))
