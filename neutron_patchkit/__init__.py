@@ -1,1 +1,71 @@
-"""x"""
+"""Carry a few patches on Python software that someone else ships, and know when to drop them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import PatchkitError, Refusal
+
+if TYPE_CHECKING:
+    from .config import Settings as Settings
+    from .config import load_settings as load_settings
+    from .patch.changeset import ChangeSet as ChangeSet
+    from .patch.model import Package as Package
+    from .patch.model import Series as Series
+    from .patch.problems import ApplyError as ApplyError
+    from .patch.series import load_series as load_series
+    from .trees import Tree as Tree
+    from .trees import open_tree as open_tree
+    from .workflows.add import add_patch as add_patch
+    from .workflows.build import build_image as build_image
+    from .workflows.deploy import allow_in_kyverno as allow_in_kyverno
+    from .workflows.deploy import set_override as set_override
+    from .workflows.drop import drop_patch as drop_patch
+    from .workflows.host_apply import apply_to_host as apply_to_host
+    from .workflows.host_state import host_status as host_status
+    from .workflows.host_state import rollback_host as rollback_host
+    from .workflows.judge import bump_check as bump_check
+    from .workflows.overlay import write_overlay as write_overlay
+    from .workflows.planning import plan as plan
+    from .workflows.refresh import refresh_series as refresh_series
+    from .workflows.release_table import releases as releases
+    from .workflows.smoke_test import smoke as smoke
+    from .workflows.upgrade import upgrade as upgrade
+    from .workflows.verify import verify_rollout as verify_rollout
+
+# Imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "ApplyError": "patch.problems",
+    "ChangeSet": "patch.changeset",
+    "Package": "patch.model",
+    "Series": "patch.model",
+    "Settings": "config",
+    "Tree": "trees",
+    "add_patch": "workflows.add",
+    "allow_in_kyverno": "workflows.deploy",
+    "apply_to_host": "workflows.host_apply",
+    "build_image": "workflows.build",
+    "bump_check": "workflows.judge",
+    "drop_patch": "workflows.drop",
+    "host_status": "workflows.host_state",
+    "load_series": "patch.series",
+    "load_settings": "config",
+    "open_tree": "trees",
+    "plan": "workflows.planning",
+    "refresh_series": "workflows.refresh",
+    "releases": "workflows.release_table",
+    "rollback_host": "workflows.host_state",
+    "set_override": "workflows.deploy",
+    "smoke": "workflows.smoke_test",
+    "upgrade": "workflows.upgrade",
+    "verify_rollout": "workflows.verify",
+    "write_overlay": "workflows.overlay",
+}
+__all__ = ["PatchkitError", "Refusal"]
+
+if not TYPE_CHECKING:
+    __all__ += _HOMES
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -23,6 +23,10 @@ class TransientError(PatchkitError):
     retry_after = 0.0
 
 
+class DamagedError(PatchkitError):
+    """An archive or compressed stream cannot be read."""
+
+
 class Refusal(PatchkitError):
     """The input was understood and the answer is no."""
 

@@ -19,7 +19,7 @@ _MESSAGES = {
 def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Problem]]:
     """The files after the series. They are usable only if there are no problems."""
     state = dict(base)
-    problems = []
+    problems: list[Problem] = []
     for patch in series.patches:
         problems += unshippable(patch, series.package)
         for commit in patch.commits:
@@ -124,7 +124,7 @@ def _problem(label: str, path: str, hunk: Hunk, text: Text, placement: Placement
     start, _ = text.nearest(hunk.old, hunk.old_start + offset)
     found = text.lines[start : start + len(hunk.old)]
     if found == hunk.old:
-        message += ": its text is there, but the hunk belongs at the start or end of the file, or after the previous hunk"
+        message += ": its text is there, but not at the file's edge or after the hunk before, as it must be"
     return Problem(
         label, hunk.patch_line, path, "mismatch", message, start + 1, tuple(hunk.old), tuple(found)
     )

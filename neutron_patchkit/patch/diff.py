@@ -2,7 +2,8 @@
 
 import re
 
-import unidiff
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from ..errors import PatchkitError
 from .mail import Mail
@@ -192,8 +193,8 @@ class _Reader:
 
     def hunk(self, header: str, body: list[str]) -> Hunk:
         try:
-            parsed = unidiff.PatchSet(["--- a\n", "+++ b\n", header, *body])[0][0]
-        except (unidiff.UnidiffParseError, IndexError):
+            parsed = PatchSet(["--- a\n", "+++ b\n", header, *body])[0][0]
+        except (UnidiffParseError, IndexError):
             raise self.error("the hunk does not have the number of lines that its @@ line gives") from None
         signs = "".join([line.line_type for line in parsed])
         lines = [line.value for line in parsed[: len(signs)]]

@@ -175,6 +175,8 @@ class Package:
     upstream: str = field(default="", repr=False)
     restart: tuple[str, ...] = ()
     hosts_only: bool = False
+    image_packages: tuple[str, ...] = ()
+    """All that are patched in the image. The override can go only when each of them is judged."""
 
     @property
     def project(self) -> str:
@@ -187,7 +189,7 @@ class Series:
     folder: Path
     patches: tuple[Patch, ...] = field(repr=False)
     unlisted: tuple[str, ...] = ()
-    """Patch files in the folder that the series file does not name."""
+    """Patches in the folder that the series file does not name, and checks of no patch in it."""
 
     @property
     def paths(self) -> set[str]:

@@ -39,7 +39,8 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
         entries = parse_series(files.read_text(listing), listing)
     else:
         entries = [Entry(name) for name in present if name.endswith(".patch") and "/" not in name]
-    unlisted = sorted(set(present) - {entry.name for entry in entries})
+    used = {name for entry in entries for name in (entry.name, os.path.splitext(entry.name)[0] + ".check.py")}
+    unlisted = sorted(set(present) - used)
     if not entries and not listing.exists() and any(not name.startswith(".") for name in os.listdir(folder)):
         # Taking the wrong folder for an empty series would advise dropping the override.
         raise PatchkitError("holds neither a series file nor any *.patch", where=folder)
@@ -100,4 +101,8 @@ def _patch_files(folder: Path) -> Iterator[str]:
         # A folder with a series file of its own belongs to another package.
         folders[:] = [name for name in folders if name[0] != "." and not Path(root, name, "series").exists()]
         prefix = "" if root == str(folder) else os.path.relpath(root, folder) + "/"
-        yield from (prefix + name for name in names if name.endswith((".patch", ".diff")) and name[0] != ".")
+        yield from (
+            prefix + name
+            for name in names
+            if name.endswith((".patch", ".diff", ".check.py")) and name[0] != "."
+        )

@@ -6,15 +6,16 @@ import marshal
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from .. import limits
 from . import files
 
+T = TypeVar("T")
 _IN_USE_SECONDS = 3600
 
 
@@ -57,7 +58,7 @@ def storing(path: Path) -> Iterator[BinaryIO]:
 def recall(key: str) -> Any:
     """What `remember` stored, or None if it is missing or damaged."""
     with suppress(OSError):
-        data = _note(key).read_bytes()
+        data = memoryview(_note(key).read_bytes())
         if hashlib.sha256(data[32:]).digest() == data[:32]:
             return marshal.loads(data[32:])
     return None
@@ -66,8 +67,17 @@ def recall(key: str) -> Any:
 def remember(key: str, value: Any) -> None:
     data = marshal.dumps(value)
     with suppress(OSError):
-        files.write_bytes(_note(key), hashlib.sha256(data).digest() + data)
+        with files.replacing(_note(key)) as stream:
+            stream.writelines([hashlib.sha256(data).digest(), data])
         _trim_once(folder("notes").parent)
+
+
+def memo(key: str, compute: Callable[[], T]) -> T:
+    value: T | None = recall(key)
+    if value is None:
+        value = compute()
+        remember(key, value)
+    return value
 
 
 def _note(key: str) -> Path:

@@ -1,6 +1,8 @@
 """Bounded reads, and writes that either happen whole or not at all."""
 
+import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +32,12 @@ def read_text(path: Path) -> str:
 
 def scratch_beside(path: Path) -> Path:
     return path.with_name(f".patchkit-{os.urandom(6).hex()}.tmp")
+
+
+def remove_scratch(folder: Path) -> None:
+    """What a killed run left behind."""
+    for path in folder.glob(".patchkit-*.tmp"):
+        path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -66,9 +74,32 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def copy_access(stream: BinaryIO, mode: int, uid: int, gid: int) -> None:
-    """Give a new file the owner and mode of the one that it replaces."""
-    now = os.fstat(stream.fileno())
+@contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """Keep other runs out of `folder`. The kernel releases the lock if we are killed."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise PatchkitError(
+                "another patchkit is at work here", where=folder, hint="try again when it ends"
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def copy_access(target: Path | int, mode: int, uid: int, gid: int) -> None:
+    """Give a new file or folder this owner and mode."""
+    now = os.stat(target)
     if (now.st_uid, now.st_gid) != (uid, gid):
-        os.fchown(stream.fileno(), uid, gid)
-    os.fchmod(stream.fileno(), mode)
+        os.chown(target, uid, gid)
+    os.chmod(target, mode)
+
+
+def source_date_epoch() -> int | None:
+    text = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    if text and not re.fullmatch("[0-9]{1,10}", text):
+        raise PatchkitError("must be a number of seconds since 1970", where="SOURCE_DATE_EPOCH")
+    return int(text) if text else None

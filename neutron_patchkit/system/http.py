@@ -2,24 +2,20 @@
 
 import os
 import re
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from http.client import BadStatusLine
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 import urllib3
 
-from .. import limits
 from ..errors import PatchkitError, TransientError
-from .urls import redact
+from .streams import CHUNK, bounded
+from .urls import is_loopback, redact
 
-T = TypeVar("T")
-ATTEMPTS = 4
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 30.0
-CHUNK = 1 << 18
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
 
 def origin(url: str) -> tuple[str, str | None, int]:
@@ -34,7 +30,8 @@ class Session(requests.Session):
         super().__init__()
         self.home = home
         self.authorization = authorization
-        self.ca_file = ca_file
+        self.ca_file = ca_file or next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+        self.trust_env = not is_loopback(urlsplit(home).hostname or "")  # a proxy cannot reach our loopback
         self.auth = self._authorize  # setting it also keeps requests from using ~/.netrc
         self.headers["User-Agent"] = "neutron-patchkit"
         for scheme in ("http://", "https://"):
@@ -58,6 +55,17 @@ class Session(requests.Session):
             raise failure(response, TransientError)
         return response
 
+    def is_answered_in_tls(self) -> bool:
+        """A TLS server answers plain HTTP with a 400, or by hanging up."""
+        try:
+            with super().request(
+                "GET", self.home, timeout=_timeout(), allow_redirects=False, stream=True
+            ) as response:
+                response.raw.drain_conn()
+                return response.status_code == 400
+        except requests.RequestException as error:
+            return isinstance(_root_cause(error), ConnectionResetError | BadStatusLine)
+
 
 def _timeout() -> float:
     text = os.environ.get("PATCHKIT_TIMEOUT", "30")
@@ -73,17 +81,22 @@ def transfer(what: str) -> Iterator[None]:
         yield
     except requests.exceptions.SSLError as error:
         hint = "for a private CA, set REQUESTS_CA_BUNDLE to its certificate"
-        raise PatchkitError(f"TLS failed: {_root_cause(error)}", where=redact(what), hint=hint) from None
+        raise PatchkitError(f"TLS failed: {_reason(error)}", where=redact(what), hint=hint) from None
     except (ValueError, requests.TooManyRedirects) as error:
         raise PatchkitError(f"unusable address ({type(error).__name__})", where=redact(what)) from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        raise TransientError(f"transfer failed: {_root_cause(error)}", where=redact(what)) from None
+        raise TransientError(f"transfer failed: {_reason(error)}", where=redact(what)) from None
 
 
-def _root_cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while cause := error.__cause__ or error.__context__:
         error = cause
-    return getattr(error, "strerror", None) or type(error).__name__
+    return error
+
+
+def _reason(error: BaseException) -> str:
+    cause = _root_cause(error)
+    return getattr(cause, "strerror", None) or type(cause).__name__
 
 
 def failure(
@@ -98,25 +111,12 @@ def failure(
     return error
 
 
-def retrying(attempt: Callable[[], T]) -> T:
-    for failures in range(ATTEMPTS - 1):
-        try:
-            return attempt()
-        except TransientError as error:
-            time.sleep(min(max(error.retry_after, FIRST_PAUSE * 2**failures), LONGEST_PAUSE))
-    return attempt()
-
-
 def chunks(response: requests.Response, limit: int) -> Iterator[bytes]:
     """The body of a streamed response, which must be a success and at most `limit` bytes."""
     if not response.ok:
         raise failure(response)
-    size = 0
     with response, transfer(f"GET {response.url}"):
-        for chunk in response.iter_content(CHUNK):
-            size += len(chunk)
-            limits.check_size(size, limit, redact(response.url))
-            yield chunk
+        yield from bounded(response.iter_content(CHUNK), limit, redact(response.url))
 
 
 def basic(user: str, password: str) -> str:

@@ -171,11 +171,11 @@ def _examine_hunks(diff: FileDiff, file: File) -> Iterator[_Outcome]:
     taken: Taken = set()
     for hunk in diff.hunks:
         proof = prove(hunk, Target(tokens, kept, is_python), taken)
-        if proof.finding == "absent" and not text.fits(hunk, 0):
-            # Boilerplate can pass for the hunk's context while its new text, edited, stands elsewhere.
-            if trace(diff._replace(hunks=(hunk,)), file).new_share >= ENOUGH_NEW:
-                proof = Proof("unknown")
-        line, differences = 0, ()
+        # Boilerplate can pass for the hunk's context while its new text, edited, stands elsewhere.
+        is_doubtful = proof.finding == "absent" and not text.fits(hunk, 0)
+        if is_doubtful and trace(diff._replace(hunks=(hunk,)), file).new_share >= ENOUGH_NEW:
+            proof = Proof("unknown")
+        line, differences = 0, tuple[str, ...]()
         if proof.sites and tokens.lines:
             line = tokens.lines[min(proof.sites[0].start, len(tokens) - 1)] + 1
         detail = _DETAILS[proof.finding]

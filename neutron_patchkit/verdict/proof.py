@@ -273,7 +273,7 @@ class _Search:
         return 2 * max(homes.values(), default=0) <= len(body)
 
     def imports_unused_names(self, side: Side) -> bool:
-        """Neighbouring imports change all the time, but a name that the file never mentions is not imported."""
+        """Neighbouring imports often change, but a name that the file never mentions is not imported."""
         return bool(side.words) and all(
             line[0] in ("import", "from")
             and line[-1].isidentifier()

@@ -43,7 +43,7 @@ class Trace(NamedTuple):
 
     @property
     def is_strong(self) -> bool:
-        return self.new_share >= ENOUGH_NEW and (self.old < _RUN * 2 or self.old_share < _LITTLE_OLD)
+        return self.new_share >= ENOUGH_NEW and self.old_share < max(_LITTLE_OLD, self.new_share - 0.1)
 
     def is_backed_by(self, tests: "Trace") -> bool:
         """Tests outlive rewrites of the code that they cover."""

@@ -159,7 +159,7 @@ class Tokens:
     def _owners(self) -> tuple[list[int], list[tuple[Scope, ...]]]:
         starts = [at for at in range(len(self)) if self.starts_statement(at)]
         ends: dict[int, int] = {}
-        chains, open_scopes = [], []
+        chains, open_scopes = [], list[int]()
         for at in starts:
             while open_scopes and (self.indents[open_scopes[-1]] or 0) >= (self.indents[at] or 0):
                 ends[open_scopes.pop()] = at

@@ -1,0 +1,31 @@
+"""The Debian package that owns the files."""
+
+import re
+import shutil
+from typing import NamedTuple
+
+from ..system import process
+
+
+class Debian(NamedTuple):
+    name: str = ""
+    version: str = ""
+    is_held: bool = False
+
+
+def owner_of(path: str) -> Debian:
+    """Empty if no package owns it, or the host has no dpkg."""
+    if not shutil.which("dpkg-query"):
+        return Debian()
+    search = process.run(["dpkg-query", "--search", "--", re.sub(r"[*?[\\]", r"\\\g<0>", path)], check=False)
+    owner = re.search(r"^([a-z0-9][a-z0-9+.:-]*): /", search.stdout, re.M)
+    if not owner:
+        return Debian()
+    shown = process.run(["dpkg-query", "--show", "--showformat=${Version} ${Status}", "--", owner[1]])
+    version, selection, *_ = shown.stdout.split()
+    return Debian(owner[1], version, selection == "hold")
+
+
+def set_hold(name: str, held: bool) -> None:
+    """What `apt-mark hold` and `unhold` do."""
+    process.run(["dpkg", "--set-selections"], stdin=f"{name} {'hold' if held else 'install'}\n")

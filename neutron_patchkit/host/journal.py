@@ -1,0 +1,106 @@
+"""What we changed on a host, and the originals. The format (docs/hosts.md) must stay readable."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ..errors import PatchkitError
+from ..system import files
+from ..system.documents import parse_json
+
+FORMAT = 1
+ABSENT = "absent"
+Phase = Literal["applying", "applied", "rolling-back"]
+
+
+def sha256(data: bytes | None) -> str:
+    return ABSENT if data is None else hashlib.sha256(data).hexdigest()
+
+
+@dataclass
+class Touched:
+    original: str
+    """The SHA-256 that names its backup, or ABSENT."""
+    mode: int
+    uid: int
+    gid: int
+    mtime_ns: int
+    written: list[str]
+    """What we wrote, the latest last. There are several only until a run has finished."""
+
+
+@dataclass
+class Journal:
+    package: str
+    site: str
+    version: str
+    debian_package: str
+    debian_version: str
+    phase: Phase = "applying"
+    patches: dict[str, str] = field(default_factory=dict)
+    files: dict[str, Touched] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    """Those that we created."""
+    held: bool = False
+    """Whether the hold on the Debian package is ours."""
+    restarted: bool = False
+
+
+class State:
+    """The folder that holds one installed package's journal and backups."""
+
+    def __init__(self, package: str, site: str) -> None:
+        default = "/var/lib" if os.geteuid() == 0 else os.path.expanduser("~/.local/state")
+        name = f"{package}-{sha256(os.fsencode(site))[:12]}"
+        self.folder = Path(os.environ.get("XDG_STATE_HOME") or default, "neutron-patchkit", name)
+        self._journal = self.folder / "journal.json"
+
+    def load(self) -> Journal | None:
+        if not self._journal.exists():
+            return None
+        document = parse_json(self._journal.read_bytes(), self._journal, dict)
+        if document.pop("format", None) != FORMAT:
+            raise PatchkitError(
+                "written by a later patchkit, or damaged", where=self._journal, hint="upgrade patchkit"
+            )
+        try:
+            return Journal(
+                **{**document, "files": {path: Touched(**row) for path, row in document["files"].items()}}
+            )
+        except (TypeError, KeyError, AttributeError):
+            raise PatchkitError(
+                "the journal is damaged", where=self._journal, hint="the originals are in backups/ beside it"
+            ) from None
+
+    def save(self, journal: Journal | None) -> None:
+        """None forgets the host's state. Backups stay, whatever happens."""
+        if journal is None:
+            self._journal.unlink(missing_ok=True)
+            files.sync_folder(self.folder)
+        else:
+            self._write(self._journal, json.dumps({"format": FORMAT, **asdict(journal)}, indent=1).encode())
+
+    def back_up(self, data: bytes) -> None:
+        """A backup is named by its content, so nothing else can ever be written over it."""
+        path = self.folder / "backups" / sha256(data)
+        if not path.exists() or path.read_bytes() != data:
+            self._write(path, data)
+
+    def backup(self, name: str) -> bytes | None:
+        if name == ABSENT:
+            return None
+        path = self.folder / "backups" / name
+        if not path.is_file() or sha256(data := path.read_bytes()) != name:
+            raise PatchkitError(
+                "this backup is missing or damaged", where=path, hint="reinstall the package instead"
+            )
+        return data
+
+    def _write(self, path: Path, data: bytes) -> None:
+        for folder in [folder for folder in reversed(path.parents) if not folder.exists()]:
+            folder.mkdir(0o700 if folder.name == "backups" else 0o755, exist_ok=True)
+            files.sync_folder(folder.parent)
+        files.write_bytes(path, data, durable=True)

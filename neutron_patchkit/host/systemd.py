@@ -1,0 +1,33 @@
+"""Restarting services, and seeing that they stay up."""
+
+import time
+from collections.abc import Sequence
+
+from ..errors import Refusal
+from ..system import process
+
+_POLL_SECONDS = 0.5
+
+
+def _systemctl(*arguments: str, units: Sequence[str]) -> list[str]:
+    return ["systemctl", *arguments, "--", *units]
+
+
+def _main_process(unit: str) -> str:
+    """A service in a restart loop is often active, but not as the same process."""
+    shown = process.run(_systemctl("show", "--property=ActiveState,MainPID,NRestarts", units=[unit])).stdout
+    return shown if "ActiveState=active" in shown.split() else ""
+
+
+def restart(units: Sequence[str], settle: float) -> None:
+    done = process.run(_systemctl("restart", units=units), timeout=600, check=False)
+    hint = "the files are as this command left them; see `journalctl -u UNIT`"
+    if done.returncode:
+        raise Refusal(f"the restart failed: {process.last_words(done)}", hint=hint)
+    started, deadline = {unit: _main_process(unit) for unit in units}, time.monotonic() + settle
+    while True:
+        if fallen := [unit for unit in units if not started[unit] or _main_process(unit) != started[unit]]:
+            raise Refusal(f"{', '.join(fallen)} did not stay up after the restart", hint=hint)
+        if time.monotonic() >= deadline:
+            return
+        time.sleep(_POLL_SECONDS)

@@ -1,0 +1,1 @@
+"""Container images: reading them without unpacking, adding a layer, and writing them out."""

@@ -1,0 +1,132 @@
+"""Manifests, indexes and configs, and the stores that hold them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from .. import limits
+from ..errors import PatchkitError
+from ..system.documents import Json, dig, parse_json
+from ..system.streams import DIGEST, digest_of
+from .layer import Layer
+from .rootfs import RootFs
+
+
+class Family(NamedTuple):
+    """Media types that belong together. podman and CRI-O reject a mix."""
+
+    index_type: str
+    manifest_type: str
+    config_type: str
+    layer_type: str
+
+
+OCI = Family(
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.oci.image.config.v1+json",
+    "application/vnd.oci.image.layer.v1.tar+gzip",
+)
+DOCKER = Family(
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+    "application/vnd.docker.container.image.v1+json",
+    "application/vnd.docker.image.rootfs.diff.tar.gzip",
+)
+
+
+class Descriptor(NamedTuple):
+    media_type: str
+    digest: str
+    size: int
+
+    @classmethod
+    def parse(cls, document: object, where: object) -> "Descriptor":
+        digest, size = dig(document, "digest", str, where), dig(document, "size", int, where)
+        if not DIGEST.fullmatch(digest) or size < 0:
+            raise PatchkitError("a descriptor has no valid digest and size", where=where)
+        return cls(dig(document, "mediaType", str, where), digest, size)
+
+    @classmethod
+    def of(cls, media_type: str, data: bytes) -> "Descriptor":
+        return cls(media_type, digest_of([data]), len(data))
+
+    def as_json(self) -> Json:
+        return {"mediaType": self.media_type, "digest": self.digest, "size": self.size}
+
+
+class Store(ABC):
+    """Where an image is read from. Whatever it returns has been checked against its digest."""
+
+    name: str
+    """For messages."""
+    base_name: str
+    """For the record in an image built on it, so without any local path."""
+
+    @abstractmethod
+    def root(self) -> Descriptor: ...
+
+    @abstractmethod
+    def blob(self, descriptor: Descriptor) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def document(self, descriptor: Descriptor, *, is_manifest: bool) -> bytes: ...
+
+    def json(self, descriptor: Descriptor, *, is_manifest: bool) -> Json:
+        limits.check_size(descriptor.size, limits.DOCUMENT_BYTES, f"{descriptor.digest} of {self.name}")
+        return parse_json(self.document(descriptor, is_manifest=is_manifest), self.name, dict)
+
+    @cached_property
+    def has_index(self) -> bool:
+        return "manifests" in self.json(self.root(), is_manifest=True)
+
+    def images(self) -> list["Image"]:
+        """One per platform. Attestations are left out: they describe the digests that we change."""
+        images, pending, seen = [], [(self.root(), Json(), 0)], 0
+        while pending:
+            descriptor, entry, nesting = pending.pop(0)
+            limits.check_count(nesting, limits.INDEX_NESTING, "nested indexes", self.name)
+            document = self.json(descriptor, is_manifest=True)
+            if "manifests" in document:
+                children = dig(document, "manifests", list, self.name)
+                seen += len(children)
+                limits.check_count(seen, limits.MANIFESTS, "manifests", self.name)
+                runnable = [c for c in children if dig(c, "platform.os", str, self.name) != "unknown"]
+                pending += [(Descriptor.parse(child, self.name), child, nesting + 1) for child in runnable]
+            elif dig(document, "config.mediaType", str, self.name) in (OCI.config_type, DOCKER.config_type):
+                images.append(Image(self, descriptor, document, dig(entry, "platform", dict, self.name)))
+        if not images:
+            raise PatchkitError("holds no container image in the OCI or Docker v2 format", where=self.name)
+        return images
+
+
+class Image:
+    """One platform's image."""
+
+    def __init__(self, store: Store, descriptor: Descriptor, manifest: Json, platform: Json) -> None:
+        where = store.name
+        self.store, self.descriptor, self.manifest = store, descriptor, manifest
+        config = Descriptor.parse(manifest["config"], where)
+        self.family = DOCKER if config.media_type == DOCKER.config_type else OCI
+        self.config = store.json(config, is_manifest=False)
+        self.layers = [Descriptor.parse(layer, where) for layer in dig(manifest, "layers", list, where)]
+        self.labels = dig(self.config, "config.Labels", dict, where)
+        variables = map(str, dig(self.config, "config.Env", list, where))
+        self.environment = dict(variable.partition("=")[::2] for variable in variables)
+        keys = ("os", "architecture", "variant")
+        self.platform_json = platform or {key: self.config[key] for key in keys if self.config.get(key)}
+        self.platform = "/".join(filter(None, (dig(self.platform_json, key, str, where) for key in keys)))
+        if len(dig(self.config, "rootfs.diff_ids", list, where)) != len(self.layers):
+            raise PatchkitError("the config and the manifest disagree on the number of layers", where=where)
+
+    def is_for(self, platform: str) -> bool:
+        """`linux/arm64` also names `linux/arm64/v8`, and the reverse."""
+        return f"{self.platform}/".startswith(f"{platform}/") or platform == f"{self.platform}/v8"
+
+    def rootfs(self, wants: Callable[[str], bool]) -> RootFs:
+        def layer(descriptor: Descriptor) -> Layer:
+            where = f"layer {descriptor.digest[:19]} of {self.store.name}"
+            return Layer(descriptor.digest, where, partial(self.store.blob, descriptor), wants)
+
+        return RootFs([layer(descriptor) for descriptor in self.layers])

@@ -1,0 +1,64 @@
+"""Writing one build to several destinations, so that a failure at any of them moves no tag."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..errors import Refusal
+from .append import Addition, Assembled, assemble
+from .reference import LocalReference, Reference
+
+Destination = Reference | LocalReference
+
+
+def publish(
+    additions: list[Addition],
+    destinations: Sequence[Destination],
+    epoch: int | None,
+    *,
+    tag: bool,
+    expect: str,
+) -> list[Destination]:
+    """The destinations, each with the digest that it now holds."""
+    kinds = {isinstance(destination, LocalReference) for destination in destinations}
+    builds = {is_local: assemble(additions, epoch, as_oci=is_local) for is_local in kinds}
+    written = [
+        name._replace(digest=builds[isinstance(name, LocalReference)].root.descriptor.digest)
+        for name in destinations
+    ]
+    if expect and written[0].digest != expect:
+        raise Refusal(
+            f"the build has the digest {written[0].digest}, not {expect}", hint="its inputs have changed"
+        )
+    places: dict[tuple[str, Path], list[LocalReference]] = defaultdict(list)
+    for name in destinations:
+        if isinstance(name, LocalReference):
+            places[name.transport, name.path.absolute()].append(name)
+    with ExitStack() as undo:
+        with ExitStack() as local:
+            for names in places.values():
+                from .export import writing
+
+                local.enter_context(writing(builds[True], names))
+            if False in builds:
+                _push(
+                    builds[False], [name for name in destinations if isinstance(name, Reference)], tag, undo
+                )
+        undo.pop_all()
+    return written
+
+
+def _push(built: Assembled, names: list[Reference], tag: bool, undo: ExitStack) -> None:
+    from .push import Repository
+
+    repositories: dict[str, Repository] = {}
+    for name in names:
+        if name.repository not in repositories:
+            neighbours = (
+                done.reference for done in repositories.values() if done.reference.host == name.host
+            )
+            repositories[name.repository] = Repository(name, built, next(neighbours, None))
+            repositories[name.repository].upload()
+    for name in names if tag else []:
+        repositories[name.repository].tag(name.tag, undo)

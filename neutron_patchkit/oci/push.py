@@ -1,0 +1,119 @@
+"""Writing an image to a registry: blobs, then manifests, and tags only when all else is there."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from urllib.parse import urlencode, urljoin
+
+import requests
+
+from .. import limits
+from ..errors import PatchkitError, TransientError
+from ..system import http, progress
+from ..system.retry import retrying
+from ..system.threads import in_parallel
+from .append import Assembled, Document
+from .client import Client
+from .manifest import Descriptor
+from .reference import Reference
+from .registry import ACCEPT, Registry
+
+Content = Callable[[], Iterator[bytes]]
+
+
+class _Body:
+    """Has a length, so that it is not sent chunked, and starts afresh whenever a request is repeated."""
+
+    def __init__(self, descriptor: Descriptor, content: Content) -> None:
+        self.descriptor, self.content = descriptor, content
+
+    def __len__(self) -> int:
+        return self.descriptor.size
+
+    def __iter__(self) -> Iterator[bytes]:
+        return progress.counted(self.content(), f"push {self.descriptor.digest[7:19]}", len(self))
+
+
+class Repository:
+    def __init__(self, reference: Reference, built: Assembled, neighbour: Reference | None = None) -> None:
+        """`neighbour` is a repository in the same registry that already has the base's layers."""
+        source = built.source.reference if isinstance(built.source, Registry) else None
+        donor = source if source and source.host == reference.host else neighbour
+        self._donor = donor.path if donor and donor.path != reference.path else ""
+        self._client = Client(reference, "pull,push", [self._donor] if self._donor else [])
+        self._built, self.reference = built, reference
+
+    def _send(
+        self, method: str, path: str, accepted: tuple[int, ...], **options: object
+    ) -> requests.Response:
+        response = self._client.request(method, path, **options)
+        if response.status_code not in accepted:
+            raise self._client.failure(response)
+        response.raw.drain_conn()
+        return response
+
+    def upload(self) -> None:
+        built = self._built
+        jobs = [
+            partial(self._blob, blob, partial(built.source.blob, blob), self._donor)
+            for blob in built.base_blobs
+        ]
+        jobs += [partial(self._blob, blob.descriptor, partial(iter, [blob.data]), "") for blob in built.blobs]
+        in_parallel(retrying, jobs, threads=6)
+        in_parallel(lambda manifest: self._put(manifest.descriptor.digest, manifest), built.manifests[:-1])
+        self._put(built.root.descriptor.digest, built.root)
+
+    def _blob(self, blob: Descriptor, content: Content, donor: str) -> None:
+        if self._send("HEAD", f"blobs/{blob.digest}", (200, 404)).status_code == 200:
+            return
+        started = None
+        if donor:
+            mount = urlencode({"mount": blob.digest, "from": donor})
+            started = self._send("POST", f"blobs/uploads/?{mount}", (201, 202, 400, 401, 403, 404, 405))
+            if started.status_code == 201:
+                return
+        if started is None or started.status_code != 202:
+            started = self._send("POST", "blobs/uploads/", (202,))
+        with http.transfer(started.url):
+            location = urljoin(started.url, started.headers.get("Location", ""))
+        location += ("&" if "?" in location else "?") + urlencode({"digest": blob.digest})
+        headers = {"Content-Type": "application/octet-stream"}
+        self._send("PUT", location, (201, 204), data=_Body(blob, content), headers=headers)
+
+    def _put(self, name: str, manifest: Document) -> None:
+        headers = {"Content-Type": manifest.descriptor.media_type}
+        send = partial(
+            self._send, "PUT", f"manifests/{name}", (200, 201), data=manifest.data, headers=headers
+        )
+        stored = retrying(send).headers.get("Docker-Content-Digest", manifest.descriptor.digest)
+        if stored != manifest.descriptor.digest:
+            raise PatchkitError(
+                f"the registry changed the manifest to {stored}", where=self.reference.repository
+            )
+
+    def tag(self, tag: str, undo: ExitStack) -> None:
+        previous = retrying(partial(self._tagged, tag))
+        if previous != self._built.root:
+            undo.callback(self._restore, tag, previous)
+            self._put(tag, self._built.root)
+
+    def _tagged(self, tag: str) -> Document | None:
+        response = self._client.request("GET", f"manifests/{tag}", headers=ACCEPT)
+        if response.status_code == 404:
+            response.raw.drain_conn()
+            return None
+        if not response.ok:
+            raise self._client.failure(response)
+        data = b"".join(http.chunks(response, limits.DOCUMENT_BYTES))
+        found = Descriptor.of(response.headers.get("Content-Type", ""), data)
+        if response.headers.get("Docker-Content-Digest", found.digest) != found.digest:
+            raise TransientError("the manifest does not match the digest sent with it", where=self.reference)
+        return Document(found, data)
+
+    def _restore(self, tag: str, previous: Document | None) -> None:
+        """Registries have no transactions, and not all can delete a tag. This is as close as one gets."""
+        with suppress(PatchkitError):
+            if previous:
+                self._put(tag, previous)
+            else:
+                self._send("DELETE", f"manifests/{tag}", (202,))

@@ -1,0 +1,95 @@
+"""Image names, spelled as skopeo does."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import PatchkitError
+from ..system.streams import DIGEST
+
+LOCAL_TRANSPORTS = ("oci", "oci-archive", "docker-archive")
+_HOST = r"(?:[A-Za-z0-9][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?"
+_COMPONENT = r"[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*"
+_NAME = re.compile(
+    rf"({_COMPONENT}(?:/{_COMPONENT})*)(?::(\w[\w.-]{{0,127}}))?(?:@({DIGEST.pattern}))?", re.A
+)
+_LONGEST = 1024
+
+
+class Reference(NamedTuple):
+    """An image in a registry."""
+
+    host: str
+    path: str
+    tag: str = ""
+    digest: str = ""
+
+    @property
+    def repository(self) -> str:
+        return f"{self.host}/{self.path}"
+
+    def __str__(self) -> str:
+        return (
+            self.repository
+            + (f":{self.tag}" if self.tag else "")
+            + (f"@{self.digest}" if self.digest else "")
+        )
+
+
+class LocalReference(NamedTuple):
+    """An image in a layout or an archive."""
+
+    transport: str
+    path: Path
+    tag: str = ""
+    digest: str = ""
+
+    def __str__(self) -> str:
+        suffix = (f":{self.tag}" if self.tag else "") + (f"@{self.digest}" if self.digest else "")
+        return f"{self.transport}:{self.path}{suffix}"
+
+
+def _names_host(text: str) -> bool:
+    host, slash, _ = text.partition("/")
+    is_dotted = host == "localhost" or "." in host or ":" in host
+    return bool(slash and is_dotted and len(text) < _LONGEST and re.fullmatch(_HOST, host))
+
+
+def is_image(text: str) -> bool:
+    """A bare name needs a host and a tag or digest, so that a mistyped folder never reaches the network."""
+    if text.startswith(("docker://", *(f"{transport}:" for transport in LOCAL_TRANSPORTS))):
+        return True
+    return _names_host(text) and ":" in text.partition("/")[2]
+
+
+def parse_image(text: str, folder: Path = Path()) -> Reference | LocalReference:
+    transport, _, rest = text.partition(":")
+    if transport not in LOCAL_TRANSPORTS:
+        return parse_reference(text)
+    digest = re.search(rf"@({DIGEST.pattern})$", rest)
+    path, _, tag = rest[: digest.start() if digest else None].partition(":")
+    if not path or "\0" in path:
+        raise PatchkitError(f"expected a path after {transport}:")
+    return LocalReference(transport, folder / path, tag, digest[1] if digest else "")
+
+
+def parse_repository(text: str) -> Reference:
+    """A repository's name. A tag or digest after it is ignored."""
+    return parse_reference(text)._replace(tag="", digest="")
+
+
+def parse_reference(text: str) -> Reference:
+    name = text.removeprefix("docker://")
+    if not _names_host(name) and name != text:
+        name = f"docker.io/{name}"
+    host, _, rest = name.partition("/")
+    found = _NAME.fullmatch(rest) if _names_host(name) else None
+    if not found:
+        # What stands before an @ in the host's place is a login.
+        shown = re.sub(r"^(\w+://)?[^/]*@(?!sha)", "", text)[:200]
+        hint = "expected host/name:tag@sha256:… in lower case, oci:DIR:TAG or oci-archive:FILE"
+        raise PatchkitError(f"{shown!r} is not an image reference", hint=hint)
+    path, tag, digest = found.groups("")
+    if host in ("docker.io", "index.docker.io"):
+        host, path = "docker.io", path if "/" in path else f"library/{path}"
+    return Reference(host, path, tag, digest)

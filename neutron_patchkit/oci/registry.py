@@ -1,0 +1,78 @@
+"""Pulling from a registry."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from .. import limits
+from ..errors import TransientError
+from ..system import cache, progress, streams
+from ..system.retry import retrying
+from .manifest import DOCKER, OCI, Descriptor, Store
+from .reference import Reference
+
+if TYPE_CHECKING:
+    from .client import Client
+
+ACCEPT = {"Accept": ", ".join(kind for family in (OCI, DOCKER) for kind in family[:2])}
+
+
+class Registry(Store):
+    def __init__(self, reference: Reference) -> None:
+        self.reference = reference
+        self.name = str(reference)
+        self.base_name = str(reference._replace(digest=""))
+
+    @cached_property
+    def _client(self) -> "Client":
+        from .client import Client  # a warm cache needs no HTTP
+
+        return Client(self.reference)
+
+    @cached_property
+    def _root(self) -> Descriptor:
+        if digest := self.reference.digest:
+            return Descriptor("", digest, 0)
+        data = retrying(self._fetch_tag)
+        descriptor = Descriptor.of("", data)
+        cache.remember(f"document {descriptor.digest}", data)
+        return descriptor
+
+    def root(self) -> Descriptor:
+        return self._root
+
+    def _fetch_tag(self) -> bytes:
+        announced: list[str] = []
+        data = b"".join(
+            self._get(f"manifests/{self.reference.tag or 'latest'}", limits.DOCUMENT_BYTES, announced)
+        )
+        if announced[0].startswith("sha256:") and announced[0] != streams.digest_of([data]):
+            raise TransientError("the manifest does not match the digest sent with it", where=self.name)
+        return data
+
+    def _get(self, path: str, limit: int, announced: list[str] | None = None) -> Iterator[bytes]:
+        from ..system import http
+
+        response = self._client.request("GET", path, headers={**ACCEPT, "Accept-Encoding": "identity"})
+        if response.status_code != 200:
+            raise self._client.failure(response)
+        if announced is not None:
+            announced.append(response.headers.get("Docker-Content-Digest", ""))
+        return http.chunks(response, limit)
+
+    def document(self, descriptor: Descriptor, *, is_manifest: bool) -> bytes:
+        def fetch() -> bytes:
+            chunks = self._get(
+                f"{'manifests' if is_manifest else 'blobs'}/{descriptor.digest}", limits.DOCUMENT_BYTES
+            )
+            return b"".join(streams.verified(chunks, descriptor.digest, self.name, TransientError))
+
+        return cache.memo(f"document {descriptor.digest}", lambda: retrying(fetch))
+
+    def blob(self, descriptor: Descriptor) -> Iterator[bytes]:
+        def download() -> Iterator[bytes]:
+            limits.check_size(descriptor.size, limits.EXPANDED_BYTES, self.name)
+            chunks = self._get(f"blobs/{descriptor.digest}", descriptor.size + limits.MIB)
+            return progress.counted(chunks, f"pull {descriptor.digest[7:19]}", descriptor.size)
+
+        return streams.cached(descriptor.digest, download, self.name)

@@ -1,0 +1,46 @@
+"""What a series does to one copy of a package."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .model import File
+
+
+@dataclass(frozen=True)
+class ChangeSet:
+    """Paths are relative to site-packages. It is empty only if the series has no patches."""
+
+    base: str = ""
+    site: str = ""
+    """Where site-packages is, in a folder or an image."""
+    patches: tuple[str, ...] = ()
+    files: Mapping[str, File | None] = field(default_factory=dict, repr=False)
+    """The touched files after the series. None marks a deletion."""
+    before: Mapping[str, File] = field(default_factory=dict, repr=False)
+    bytecode: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """The base's compiled forms of the touched files, each with its header."""
+    skipped: tuple[str, ...] = ()
+    """Files in the patches that are never installed, or that the settings exclude."""
+    migrations: tuple[str, ...] = ()
+    drop_override: bool = False
+    """No package of the image has any patch."""
+
+    @property
+    def written(self) -> dict[str, File]:
+        return {path: file for path, file in self.files.items() if file is not None}
+
+    @property
+    def deleted(self) -> list[str]:
+        return [path for path, file in self.files.items() if file is None]
+
+    def __or__(self, other: "ChangeSet") -> "ChangeSet":
+        return ChangeSet(
+            other.base,
+            other.site,
+            self.patches + other.patches,
+            {**self.files, **other.files},
+            {**self.before, **other.before},
+            {**self.bytecode, **other.bytecode},
+            self.skipped + other.skipped,
+            self.migrations + other.migrations,
+        )

@@ -1,0 +1,138 @@
+"""Runs inside the patched interpreter: Python 3.8 or later, with the standard library only."""
+
+from __future__ import annotations
+
+import base64
+import importlib
+import importlib.machinery
+import importlib.util
+import json
+import os
+import signal
+import sys
+import traceback
+import types
+from functools import partial
+from typing import Any, Callable
+
+SECONDS_PER_CHECK = 180
+
+
+def locate(package: str) -> list[str]:
+    spec = importlib.util.find_spec(package)
+    return list(spec.submodule_search_locations or [str(spec.origin)]) if spec else []
+
+
+def isolated(work: Callable[[], Any]) -> dict[str, Any]:
+    """Run in a child, so that one check's imports, namespaces or crash cannot affect the next."""
+    reader, writer = os.pipe()
+    child = os.fork()
+    if not child:
+        try:
+            os.dup2(2, 1)
+            signal.alarm(SECONDS_PER_CHECK)
+            try:
+                outcome = {"passed": True, "value": work()}
+            except BaseException as error:
+                reason = "".join(traceback.format_exception_only(type(error), error)).strip()
+                outcome = {"passed": False, "value": reason.replace("AssertionError: ", "", 1)}
+            with os.fdopen(writer, "w") as stream:
+                stream.write(json.dumps(outcome, default=str) + "\n")
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader) as stream:
+        line = stream.readline()
+    status = os.waitpid(child, 0)[1]
+    died = {"passed": False, "value": f"it timed out or crashed (wait status {status})"}
+    return dict(json.loads(line)) if line else died
+
+
+def find_module(name: str) -> Any:
+    """The spec that `import` would use, without running the packages above it: tests may not import."""
+    parent = name.rpartition(".")[0]
+    if not parent or parent in sys.modules:
+        return importlib.util.find_spec(name)
+    above = find_module(parent)
+    folders = above and above.submodule_search_locations
+    if not folders:
+        return None
+    sys.modules[parent] = types.ModuleType(parent)
+    sys.modules[parent].__path__ = list(folders)
+    return importlib.util.find_spec(name)
+
+
+def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
+    """Each file as Python would find it."""
+    folders = list(importlib.import_module(package).__path__)
+    found = {}
+    for path in paths:
+        parts = path[:-3].split("/")
+        place, spec = os.path.join(folders[0], path.partition("/")[2]), None
+        if path.endswith(".py") and all(part.isidentifier() for part in parts):
+            spec = find_module(".".join(parts[:-1] if parts[-1] == "__init__" else parts))
+            # After a module has become a package, or the reverse, its old file is simply gone.
+            if spec and spec.has_location and (os.path.exists(place) or not spec.origin.endswith(".py")):
+                place = spec.origin
+        if os.path.isfile(place):
+            with open(place, "rb") as stream:
+                data = stream.read()
+            if place.endswith(".py"):
+                code = compile(data, place, "exec", dont_inherit=True)
+                if spec and spec.origin == place and spec.loader.get_code(spec.name) != code:
+                    raise AssertionError(f"Python would run stale bytecode in place of {place}")
+            found[path] = [base64.b64encode(data).decode(), os.stat(place).st_mode & 0o7777]
+    return {"folder": folders[0], "files": found}
+
+
+def load_checks(name: str, source: str, prefix: str) -> dict[str, Any]:
+    module = types.ModuleType("patchkit_check")
+    sys.modules[module.__name__] = module
+    # optimize=0 keeps the asserts even under PYTHONOPTIMIZE.
+    exec(compile(base64.b64decode(source), name, "exec", dont_inherit=True, optimize=0), vars(module))
+    found = {
+        key: value
+        for key, value in vars(module).items()
+        if getattr(value, "__module__", "") == module.__name__
+    }
+    if not any(key.startswith(("check_", "verify_")) for key in found):
+        raise AssertionError("it defines no check_* or verify_* function")
+    return {key: value for key, value in found.items() if key.startswith(prefix)}
+
+
+def run_check(name: str, source: str, function: str) -> Any:
+    result = load_checks(name, source, function)[function]()
+    if result is False or not isinstance(result, (str, bool, type(None))):
+        raise AssertionError(
+            f"it returned {result!r}; a check raises on failure, and may return a line of text"
+        )
+    return result
+
+
+def run_checks(name: str, source: str, prefix: str) -> list[dict[str, Any]]:
+    listed = isolated(lambda: list(load_checks(name, source, prefix)))
+    if not listed["passed"]:
+        return [{"name": name, **listed}]
+    return [
+        {"name": f"{name}: {each}", **isolated(partial(run_check, name, source, each))}
+        for each in listed["value"]
+    ]
+
+
+def main(text: str, mark: str) -> None:
+    request = json.loads(text)
+    if "locate" in request:
+        answer: dict[str, Any] = {"folders": locate(request["locate"])}
+    else:
+        answer = {
+            "machine": os.uname().machine,
+            "packages": {
+                name: isolated(partial(as_loaded, name, paths)) for name, paths in request["packages"].items()
+            },
+            "checks": [
+                row
+                for name, source in request["checks"]
+                for row in run_checks(name, source, request["prefix"])
+            ],
+        }
+    print("\n" + mark + json.dumps(answer))

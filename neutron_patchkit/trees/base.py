@@ -1,0 +1,183 @@
+"""What every kind of tree provides."""
+
+import posixpath
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from .. import limits
+from ..errors import PatchkitError
+from ..patch.model import File, Package, decode
+
+SOURCE_ROOTS = ("", "src/", "lib/")
+SITE_FOLDERS = ("site-packages", "dist-packages")
+Members = Callable[[Collection[str]], dict[str, File]]
+
+
+class Release(NamedTuple):
+    version: str = ""
+    commit: str = ""
+
+
+def normalized(project: str) -> str:
+    return re.sub(r"[-_.]+", "-", project).lower()
+
+
+class Installed(ABC):
+    """One copy of a package. Paths are relative to the folder that holds it, normally site-packages."""
+
+    platform = ""
+    site = ""
+
+    def __init__(self, package: Package, name: str) -> None:
+        self.package, self.name = package, name
+
+    @abstractmethod
+    def read(self, paths: Collection[str]) -> dict[str, File]:
+        """Those of `paths` that are files. Ask for all at once: it may cost a pass over an archive."""
+
+    @abstractmethod
+    def listing(self, folder: str) -> Mapping[str, bool]:
+        """For each name in a folder, whether it is a folder. Empty if there is no such folder."""
+
+    def names(self) -> Iterator[str]:
+        """Every file of the package, without bytecode."""
+        folders, count = [self.package.name], 0
+        while folders:
+            folder = folders.pop()
+            for name, is_folder in self.listing(folder).items():
+                count += 1
+                limits.check_count(count, limits.ARCHIVE_ENTRIES, "files", self.name)
+                if not is_folder:
+                    yield f"{folder}/{name}"
+                elif name != "__pycache__":
+                    folders.append(f"{folder}/{name}")
+
+    def bytecode(self, paths: Iterable[str]) -> list[str]:
+        """The compiled files that Python could load in place of these sources."""
+        stems = defaultdict(set)
+        for path in paths:
+            if path.endswith(".py"):
+                folder, stem = posixpath.split(path[:-3])
+                stems[folder].add(stem)
+                stems[f"{folder}/__pycache__"].add(stem)
+        return sorted(
+            f"{folder}/{name}"
+            for folder in stems
+            for name in self.listing(folder)
+            if name.endswith(".pyc") and name.partition(".")[0] in stems[folder]
+        )
+
+    @cached_property
+    def release(self) -> Release:
+        """From the metadata beside the package. Empty if there is none, or if its copies disagree."""
+        found = set()
+        for name in self.listing(""):
+            stem, _, kind = name.rpartition(".")
+            project, _, version = stem.partition("-")
+            if kind in ("dist-info", "egg-info") and normalized(project) == normalized(self.package.project):
+                found.add(self._release_in(name, version.partition("-")[0]))
+        return found.pop() if len(found) == 1 else Release()
+
+    def _release_in(self, folder: str, version: str) -> Release:
+        wanted = [f"{folder}/pbr.json"] if version else [f"{folder}/pbr.json", f"{folder}/PKG-INFO", folder]
+        text = "\n".join(decode(file.data) for file in self.read(wanted).values())
+        stated, commit = (
+            re.search(r"^Version: *(\S+)", text, re.M),
+            re.search(r'"git_version": *"([0-9a-f]{7,40})"', text),
+        )
+        return Release(version or (stated[1] if stated else ""), commit[1] if commit else "")
+
+
+class Listed(Installed):
+    """A copy in an archive or commit, which can list all its files at once."""
+
+    def __init__(
+        self, package: Package, name: str, paths: Iterable[str], members: Members, top: str = ""
+    ) -> None:
+        super().__init__(package, name)
+        self._members = members
+        self._folders: dict[str, dict[str, bool]] = defaultdict(dict)
+        for path in paths:
+            is_folder = False
+            while path:
+                path, _, last = path.rpartition("/")
+                if last in self._folders[path]:
+                    break
+                self._folders[path][last], is_folder = is_folder, True
+        places = {top + root: self._folders.get(top + root + package.name, {}) for root in SOURCE_ROOTS}
+        self.root = only_copy(package, name, places)
+
+    def listing(self, folder: str) -> Mapping[str, bool]:
+        return self._folders.get((self.root + folder).rstrip("/"), {})
+
+    def read(self, paths: Collection[str]) -> dict[str, File]:
+        found = self._members(self._stored(paths))
+        return {path: found[self.root + path] for path in paths if self.root + path in found}
+
+    def _stored(self, paths: Iterable[str]) -> set[str]:
+        """The members to read for these paths. One in a folder's place counts, as it may be a symlink."""
+        members = set()
+        for path in paths:
+            while path:
+                folder, _, name = path.rpartition("/")
+                if self.listing(folder).get(name) is False:
+                    members.add(self.root + path)
+                path = folder
+        return members
+
+
+def only_copy(package: Package, where: object, listings: Mapping[str, Collection[str]]) -> str:
+    """The one place that has the package, given what its folder holds in each."""
+    places = [place for place, names in listings.items() if "__init__.py" in names]
+    places = places or [place for place, names in listings.items() if set(names) - {"__pycache__"}]
+    if not places:
+        raise PatchkitError(
+            f"has no package {package.name}", where=where, hint="check the tree and --package"
+        )
+    if len(places) > 1:
+        copies = ", ".join(posixpath.join(place, package.name) for place in sorted(places))
+        hint = (
+            "patching the wrong one would change nothing: remove one, or give its site-packages as the tree"
+        )
+        raise PatchkitError(f"has {len(places)} copies of {package.name}: {copies}", where=where, hint=hint)
+    return places[0]
+
+
+class Tree(ABC):
+    """A folder, archive, release, revision, image or interpreter."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._expected: dict[str, tuple[str, ...]] = dict.fromkeys(("pyvenv", "pbr", "PKG-INFO"), ("",))
+
+    def __repr__(self) -> str:
+        return f"<tree {self.name}>"
+
+    @abstractmethod
+    def open(self, package: Package) -> list[Installed]:
+        """The package's copy on each platform."""
+
+    def open_for(self, package: Package, platform: str) -> list[Installed]:
+        """Only images have platforms."""
+        return self.open(package)
+
+    def expect(self, paths: Iterable[str]) -> None:
+        """Say what will be read, so that a streamed archive can keep it on its first pass."""
+        for path in paths:
+            folder, name = posixpath.split(path)
+            stem = name.partition(".")[0]
+            self._expected[stem] = (*self._expected.get(stem, ()), folder, f"{folder}/__pycache__")
+
+    def is_expected(self, path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return folder.endswith(self._expected.get(name.partition(".")[0], ())) or name.endswith(".pth")
+
+    def refuse_override(self, repository: str = "", base: str = "") -> None:  # noqa: B027
+        """Fail if the name shows this to be our own override, in which every patch would look contained."""
+
+    def refuse_own_build(self) -> None:  # noqa: B027
+        """Fail if its labels show the same."""

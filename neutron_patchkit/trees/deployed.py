@@ -1,0 +1,32 @@
+"""The image that Atmosphere deploys, by its collection or by the running cluster."""
+
+from pathlib import Path
+
+from ..atmosphere import REPOSITORIES, cluster
+from ..errors import PatchkitError
+from ..oci.reference import Reference, is_image, parse_image
+from .image import GIVE_THE_BASE, ImageTree
+
+
+def in_collection(path: Path) -> ImageTree:
+    from ..atmosphere.collection import deployed_image
+
+    return ImageTree(deployed_image(path))
+
+
+def in_cluster(name: str) -> ImageTree:
+    return _Running(cluster.running_image(cluster.DaemonSet(name)))
+
+
+class _Running(ImageTree):
+    reference: Reference
+
+    def refuse_override(self, repository: str = "", base: str = "") -> None:
+        """An override that was built some other way has no label of ours, so its name must tell."""
+        super().refuse_override(repository, base)
+        pinned = parse_image(base) if is_image(base) else None
+        if isinstance(pinned, Reference):
+            vendors = tuple(f"/{name.partition('/')[2]}" for name in (*REPOSITORIES, pinned.repository))
+            if not self.reference.repository.endswith(vendors):
+                message = "the cluster seems to run our override: this repository is not Atmosphere's"
+                raise PatchkitError(message, where=self.name, hint=GIVE_THE_BASE)

@@ -1,0 +1,112 @@
+"""A container image, in a registry, a layout or an archive."""
+
+import posixpath
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+from ..errors import PatchkitError
+from ..oci.local import Local
+from ..oci.manifest import Image, Store
+from ..oci.reference import LocalReference, Reference, parse_repository
+from ..oci.registry import Registry
+from ..oci.rootfs import RootFs
+from ..patch.model import File, Package
+from ..system.threads import in_parallel
+from .base import Installed, Tree
+from .image_python import ImagePython
+
+PATCHES_LABEL = "neutron-patchkit.patches"
+GIVE_THE_BASE = "give the image that the vendor ships, for example as atmosphere:PATH"
+
+
+class InImage(Installed):
+    def __init__(self, package: Package, image: Image, root: RootFs) -> None:
+        super().__init__(package, f"{image.store.name} ({image.platform})")
+        self.image, self.root, self.platform = image, root, image.platform
+        self.python = ImagePython(image, root)
+        self.site = self.python.site_of(package, self.name)
+        # Listing a folder would otherwise pull every layer, down to those that predate the package.
+        found = root.find(self.locate(f"{package.name}/__init__.py"))
+        self._depth = found.depth if found else None
+
+    def locate(self, path: str) -> str:
+        """Where a file belongs in a layer. Through a symlink such as lib64, it would have no effect."""
+        folder, name = posixpath.split(path)
+        return posixpath.join(self.root.resolve(f"{self.site}/{folder}"), name)
+
+    def read(self, paths: Collection[str]) -> dict[str, File]:
+        places = {path: self.locate(path) for path in paths}
+        found = self.root.read(places.values())
+        self._deepen(found)
+        return {
+            path: File(found[place][1], found[place][0].number("mode") & 0o7777)
+            for path, place in places.items()
+            if place in found
+        }
+
+    def _deepen(self, places: Collection[str]) -> None:
+        if self._depth is not None:
+            self._depth = max(
+                [self._depth, *(found.depth for place in places if (found := self.root.find(place)))]
+            )
+
+    def listing(self, folder: str) -> Mapping[str, bool]:
+        entries = self.root.listing(self.root.resolve(f"{self.site}/{folder}"), self._depth)
+        return {name: entry.kind == "folder" for name, entry in entries.items()}
+
+
+class ImageTree(Tree):
+    def __init__(self, reference: Reference | LocalReference) -> None:
+        super().__init__(str(reference))
+        self.reference = reference
+        self.store: Store = Registry(reference) if isinstance(reference, Reference) else Local(reference)
+
+    @cached_property
+    def _roots(self) -> dict[Image, RootFs]:
+        return {image: image.rootfs(self.is_expected) for image in self.store.images()}
+
+    def images(self, platforms: Collection[str] = ()) -> list[Image]:
+        for platform in platforms:
+            if not any(image.is_for(platform) for image in self._roots):
+                hint = f"it has {', '.join(image.platform for image in self._roots)}"
+                raise PatchkitError(f"has no image for {platform}", where=self.name, hint=hint)
+        return [image for image in self._roots if not platforms or any(map(image.is_for, platforms))]
+
+    def open_on(self, image: Image, package: Package) -> InImage:
+        if package.hosts_only:
+            raise PatchkitError(
+                f"{package.name} is patched only on hosts", where=self.name, hint="give another tree"
+            )
+        return InImage(package, image, self._roots[image])
+
+    def open(self, package: Package) -> list[Installed]:
+        return self.open_for(package, "")
+
+    def open_for(self, package: Package, platform: str) -> list[Installed]:
+        images = self.images([platform] if platform else [])
+        return in_parallel(lambda image: self.open_on(image, package), images, threads=2)
+
+    def pinned(self) -> str:
+        """The name to keep in the settings. A registry's tag alone will not do."""
+        if isinstance(self.reference, Reference) and not self.reference.digest:
+            pin = self.reference._replace(digest=self.store.root().digest)
+            message = "the tag may move, and put this image on another neutron than the rest of the cloud"
+            raise PatchkitError(f"{message}; pin it as {pin}", where=self.name)
+        return self.name
+
+    def refuse_override(self, repository: str = "", base: str = "") -> None:
+        if repository and isinstance(self.reference, Reference):
+            ours = parse_repository(repository).repository
+            if self.reference.repository == ours and not base.startswith((f"{ours}:", f"{ours}@")):
+                raise PatchkitError(
+                    "this is our own override, not a base", where=self.name, hint=GIVE_THE_BASE
+                )
+
+    def refuse_own_build(self) -> None:
+        for image in self.images():
+            if PATCHES_LABEL in image.labels:
+                raise PatchkitError(
+                    "this is one of our own builds, our override and not a base",
+                    where=self.name,
+                    hint=GIVE_THE_BASE,
+                )

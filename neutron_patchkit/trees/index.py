@@ -1,0 +1,107 @@
+"""A release on the package index."""
+
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+
+import remotezip
+from packaging.version import InvalidVersion, Version
+
+from ..errors import DamagedError, PatchkitError, TransientError
+from ..oci.layer import Layer
+from ..patch.model import File, Package
+from ..system import cache, http, streams
+from ..system.retry import retrying
+from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
+from .base import Installed, Tree
+from .index_client import Distribution, Index
+
+_MOST_RANGES = 24
+
+
+class IndexTree(Tree):
+    def __init__(self, index: Index, file: Distribution, *, in_parts: bool = False) -> None:
+        """`in_parts` reads single members of a wheel, which only their CRC can vouch for."""
+        super().__init__(f"pypi:{file.project}=={file.version}")
+        self.index, self.file, self._in_parts = index, file, in_parts
+
+    @classmethod
+    def named(cls, requirement: str) -> "IndexTree":
+        found = re.fullmatch(r"\s*([A-Za-z0-9][\w.-]*)\s*==\s*(\S+)\s*", requirement, re.A)
+        try:
+            version = Version(found[2] if found else "")
+        except InvalidVersion:
+            found = None
+        if not found:
+            raise PatchkitError(
+                "expected one exact release, such as pypi:neutron==25.2.1", where=f"pypi:{requirement}"
+            )
+        index = Index()
+        releases = index.releases(found[1])
+        if version not in releases:
+            nearby = [other for other in releases if other.major == version.major] or list(releases)
+            hint = f"it has {', '.join(map(str, nearby[-12:])) or 'no wheel or sdist of this project'}"
+            raise PatchkitError("the index has no such release", where=f"pypi:{requirement}", hint=hint)
+        return cls(index, releases[version])
+
+    def open(self, package: Package) -> list[Installed]:
+        file = self.file
+        if not file.filename.endswith(ZIP_SUFFIXES):
+            return [
+                open_tar(
+                    package, self.name, Layer(self._digest, file.filename, self._chunks, self.is_expected)
+                )
+            ]
+        if self._in_parts and file.digest and not cache.entry("blobs", file.digest).exists():
+            names = cache.memo(f"zip names {file.digest}", lambda: zip_names(self._archive, self.name))
+            return [Packed(package, self.name, file.filename, names, self._members)]
+        return [open_zip(package, self.name, file.filename, self._download())]
+
+    @cached_property
+    def _digest(self) -> str:
+        return self.file.digest or retrying(lambda: streams.keep(self.index.download(self.file)))
+
+    def _chunks(self) -> Iterator[bytes]:
+        return streams.cached(self._digest, partial(self.index.download, self.file), self.file.filename)
+
+    def _download(self) -> Path:
+        retrying(lambda: streams.drain(self._chunks()))
+        return cache.entry("blobs", self._digest)
+
+    @cached_property
+    def _archive(self) -> zipfile.ZipFile:
+        try:
+            with http.transfer(self.file.url), zip_errors(self.name):
+                remote: zipfile.ZipFile = remotezip.RemoteZip(
+                    self.file.url, session=self.index.session, headers={"Accept-Encoding": "identity"}
+                )
+                return remote
+        except (remotezip.RemoteZipError, PatchkitError):
+            return self._whole
+
+    @cached_property
+    def _whole(self) -> zipfile.ZipFile:
+        with zip_errors(self.name):
+            return zipfile.ZipFile(self._download())
+
+    def _members(self, names: Collection[str]) -> dict[str, File]:
+        keys = {name: f"zip member {self.file.digest} {name}" for name in names}
+        found = {name: File(*known) for name, key in keys.items() if (known := cache.recall(key))}
+        missing = keys.keys() - found.keys()
+        for name, file in self._fetch(missing).items() if missing else ():
+            cache.remember(keys[name], tuple(file))
+            found[name] = file
+        return found
+
+    def _fetch(self, names: Collection[str]) -> dict[str, File]:
+        """Where ranges fail in any way, the whole file is the retry."""
+        if len(names) <= _MOST_RANGES:
+            with (
+                suppress(remotezip.RemoteZipError, DamagedError, TransientError),
+                http.transfer(self.file.url),
+            ):
+                return zip_members(self._archive, names, self.name)
+        return zip_members(self._whole, names, self.name)

@@ -1,0 +1,37 @@
+"""What an interpreter on this host imports."""
+
+from pathlib import Path
+
+from ..errors import PatchkitError
+from ..patch.model import Package
+from ..remote import ask
+from .base import Installed, Tree
+from .folder import Folder
+
+
+class InterpreterTree(Tree):
+    def __init__(self, python: str) -> None:
+        super().__init__(f"python:{python}")
+        if not python:
+            raise PatchkitError("expected an interpreter, as in python:/usr/bin/python3")
+        self.python = python
+
+    def open(self, package: Package) -> list[Installed]:
+        return [self.folder(package)]
+
+    def interpreter(self, copy: Folder) -> str:
+        return self.python
+
+    def folder(self, package: Package) -> Folder:
+        folders = ask([self.python], {"locate": package.name})["folders"]
+        if len(folders) != 1 or not Path(folders[0]).is_dir():
+            found = (
+                f"imports {package.name} from {', '.join(folders)}"
+                if folders
+                else f"has no package {package.name}"
+            )
+            raise PatchkitError(
+                found, where=self.name, hint="only a package in one plain folder can be patched"
+            )
+        site = Path(folders[0]).parent
+        return Folder(package, self.name, site, site)

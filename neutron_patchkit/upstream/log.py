@@ -1,0 +1,92 @@
+"""Commit messages, indexed by the names under which one change travels between branches."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..system import cache
+from .repository import Repository
+
+_OWN_NAMES = re.compile(
+    r"^(?:Change-Id: *(I[0-9a-f]{40})|\(cherry picked from commit ([0-9a-f]{7,40})\))", re.M
+)
+_ANY_NAME = re.compile(r"\bI[0-9a-f]{7,40}\b|\b[0-9a-f]{7,40}\b")
+_REVERTED_SUBJECT = re.compile(r'\A(?:\[.*?\] *)?Revert:? "(.*)"')
+_SHORTEST = 7
+
+
+class Logged(NamedTuple):
+    position: int
+    """0 for the newest."""
+    commit: str
+    subject: str
+    names: list[str]
+    """Its own hash, its Change-Id, and the commits that it was picked from."""
+    undoes: list[str]
+    """Whatever it names, if it speaks of reverting. Too many only costs a proof."""
+
+
+def _same(name: str, other: str) -> bool:
+    return name.startswith(other) or other.startswith(name)
+
+
+class Log:
+    """The history of some commits, without merges."""
+
+    def __init__(self, repository: Repository, *tips: str) -> None:
+        git = repository.git
+        extent = git("rev-parse", "--is-shallow-repository", *tips)
+        key = f"log 1 {extent} {repository.name if extent.startswith('true') else ''}"
+        self._rows, self._by_name, self._by_undone = cache.memo(key, lambda: _index(repository, tips))
+
+    def _row(self, position: int) -> Logged:
+        subject, names, undoes = self._rows[position].split("\0")
+        return Logged(position, names[:40], subject, names.split(), undoes.split("\n") if undoes else [])
+
+    def named(self, names: Iterable[str]) -> list[Logged]:
+        """The commits that go by any of these names, the newest first."""
+        found = {
+            row.position: row
+            for name in names
+            for row in map(self._row, self._by_name.get(name[:_SHORTEST], ()))
+            if any(_same(name, own) for own in row.names)
+        }
+        return sorted(found.values())
+
+    def revert_of(self, target: Logged, aliases: Iterable[str] = ()) -> Logged | None:
+        """A later commit that undoes `target`, and has not been undone in its turn."""
+        for name in [*target.names, *aliases, f'"{target.subject}']:
+            for row in map(self._row, self._by_undone.get(name[:_SHORTEST], ())):
+                undoes = any(name == other or (name[0] != '"' and _same(name, other)) for other in row.undoes)
+                if undoes and row.position < target.position and not self._is_reverted_whole(row):
+                    return row
+        return None
+
+    def _is_reverted_whole(self, revert: Logged) -> bool:
+        later = self.revert_of(revert)
+        return bool(later and re.match(r'(?:\[.*?\] *)?(?:Revert(?:\^2|:)?|Reapply) "', later.subject))
+
+
+def _index(
+    repository: Repository, tips: tuple[str, ...]
+) -> tuple[list[str], dict[str, list[int]], dict[str, list[int]]]:
+    rows = []
+    by_name: dict[str, list[int]] = defaultdict(list)
+    by_undone: dict[str, list[int]] = defaultdict(list)
+    text = repository.git(
+        "log", "-z", "--no-merges", "--topo-order", "--no-show-signature", "--format=%H%B", *tips, "--"
+    )
+    for position, record in enumerate(text.split("\0")[:-1]):
+        message = record[40:]
+        names = [record[:40], *(first or second for first, second in _OWN_NAMES.findall(message))]
+        undoes = []
+        if "evert" in message or "EVERT" in message:
+            undoes = [name for name in _ANY_NAME.findall(message) if name not in names]
+            undoes += [f'"{subject}' for subject in _REVERTED_SUBJECT.findall(message)]
+        rows.append("\0".join((message.partition("\n")[0], " ".join(names), "\n".join(undoes))))
+        for name in names:
+            by_name[name[:_SHORTEST]].append(position)
+        for name in undoes:
+            by_undone[name[:_SHORTEST]].append(position)
+    return rows, dict(by_name), dict(by_undone)

@@ -1,0 +1,112 @@
+"""A repository on disk, or a URL that is cloned once into the cache."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import limits
+from ..errors import PatchkitError
+from ..patch.model import File, decode, encode
+from ..system import cache, files
+from ..system.urls import redact
+from .command import Git
+
+_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")
+_EVERY_BRANCH_AND_TAG = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+
+
+class Blob(NamedTuple):
+    path: str
+    mode: str
+    name: str
+
+
+class Repository:
+    def __init__(self, location: files.StrPath) -> None:
+        location = os.fspath(location).removeprefix("git+")
+        self.name = redact(location)
+        path = Path(location.removeprefix("file://")).expanduser()
+        self._url = "" if os.path.exists(path) or not re.match(r"(?!file:)\w[^/]*:", location) else location
+        if self._url:
+            self._folder = cache.entry("git", self.name)
+        else:
+            self._folder = path / ".git" if os.path.exists(path / ".git") else path
+        self.git = Git(self._folder)
+        self._is_fresh = not self._url
+        if self._url and not (self._folder / "patchkit-complete").exists():
+            self.update()
+        if self.git.attempt("rev-parse", "--git-dir")[0]:
+            if not self._url:
+                raise PatchkitError("not a git repository", where=self.name)
+            self.update()
+
+    def update(self) -> None:
+        """Fetch what is new, once. The URL is never stored, as it may hold a login."""
+        if self._is_fresh:
+            return
+        self._folder.mkdir(exist_ok=True)
+        with files.locked(self._folder):
+            if self.git.attempt("rev-parse", "--git-dir")[0]:
+                (self._folder / "HEAD").unlink(missing_ok=True)
+                self.git("init", "--quiet", "--bare")
+            fetch = (
+                "fetch",
+                "--quiet",
+                "--prune",
+                "--no-write-fetch-head",
+                "--",
+                self._url,
+                *_EVERY_BRANCH_AND_TAG,
+            )
+            self.git(*_STALL, *fetch, as_user=True)
+            (self._folder / "patchkit-complete").touch()
+        cache.trim(self._folder.parent.parent)
+        self._is_fresh = True
+
+    def resolve(self, name: str) -> str:
+        """The commit that a name or abbreviation stands for. Empty if there is none."""
+        status, output, _ = self.git.attempt(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        )
+        return "" if status else decode(output).strip()
+
+    def find(self, *names: str) -> str:
+        """The first of `names` that exists, fetching only if none does. For names that never move."""
+        found = next(filter(None, map(self.resolve, names)), "")
+        if not found and not self._is_fresh:
+            self.update()
+            return self.find(*names)
+        return found
+
+    def latest(self, ref: str) -> str:
+        if not re.fullmatch("[0-9a-f]{40}", ref) and not self.resolve(f"refs/tags/{ref}"):
+            self.update()
+        if found := self.find(ref, f"origin/{ref}"):
+            return found
+        raise PatchkitError(f"has no branch, tag or commit {ref}", where=self.name)
+
+    def blobs(self, commit: str, paths: Sequence[str]) -> dict[str, Blob]:
+        """The files at or under `paths`."""
+        listing = self.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths) if paths else ""
+        rows = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listing)
+        return {path: Blob(path, mode, name) for mode, name, path in rows}
+
+    def file(self, blob: Blob) -> File:
+        where = f"{blob.path} in {self.name}"
+        if not blob.mode.startswith("100"):
+            raise PatchkitError("a symlink or submodule, not a regular file", where=where)
+        return File(self.git.blob(blob.name, where), int(blob.mode[3:], 8))
+
+    def files(self, commit: str, root: str, paths: Sequence[str]) -> dict[str, File]:
+        """By path under `root`, the folder that holds the package."""
+        blobs = self.blobs(commit, [root + path for path in paths])
+        return {path: self.file(blobs[root + path]) for path in paths if root + path in blobs}
+
+    def export(self, commit: str) -> bytes:
+        if len(self.git("rev-list", "--parents", "-1", commit).split()) > 2:
+            raise PatchkitError(f"{commit[:10]} is a merge", hint="give the commit that it merges")
+        text = self.git("format-patch", "-1", "--stdout", "--src-prefix=a/", "--dst-prefix=b/", commit)
+        limits.check_size(len(text), limits.PATCH_BYTES, commit)
+        return encode(text)

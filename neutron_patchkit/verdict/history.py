@@ -1,0 +1,56 @@
+"""How much history may add to a verdict from files."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ..patch.model import Commit, Files
+from .commit import judge_commit, runtime_diffs
+from .model import Evidence, Judgement, Verdict
+
+UNSETTLED: tuple[Verdict, ...] = ("likely-contained", "conflict", "ambiguous")
+
+
+class Sighting(NamedTuple):
+    """A commit in the base's history that claims to be the patch."""
+
+    commit: str
+    how: str
+    reverted_by: str
+    results: Iterable[Files]
+    """The files as that commit left them, then as its twins on other branches did."""
+
+
+def weigh_history(
+    commit: Commit,
+    judgement: Judgement,
+    sighting: Sighting | None,
+    installed: Files,
+    at_base: Callable[[], Files],
+) -> Judgement:
+    """`at_base` gives the files as the base's commit has them, which a vendor may have patched since."""
+
+    def concluding(verdict: Verdict, detail: str) -> Judgement:
+        return Judgement(verdict, (*judgement.evidence, Evidence("history", detail)))
+
+    verdict = judgement.verdict
+    if sighting is None:
+        return concluding(verdict, "no commit in the base's history is this patch")
+    seen = f"the base's history has {sighting.commit[:10]} ({sighting.how})"
+    if sighting.reverted_by:
+        return concluding(
+            "conflict" if verdict == "likely-contained" else verdict,
+            f"{seen}, but {sighting.reverted_by[:10]} reverts it",
+        )
+    if verdict == "contained":
+        return concluding(verdict, seen)
+    if verdict not in UNSETTLED or any(item.finding == "absent" for item in judgement.evidence):
+        return concluding(verdict, f"{seen}, but the files show that some of the patch is missing")
+    if not any(judge_commit(commit, files).verdict == "contained" for files in sighting.results):
+        return concluding(verdict, f"{seen}, but that commit does not do all that the patch does")
+    committed = at_base()
+    doubted = {item.path for item in judgement.evidence if item.finding != "found"}
+    for path in doubted & {diff.path for diff in runtime_diffs(commit)}:
+        ours, theirs = installed.get(path), committed.get(path)
+        if (ours and ours.data) != (theirs and theirs.data):
+            return concluding(verdict, f"{seen}, but {path} is not as the base's commit has it")
+    return concluding("contained", f"{seen}, and that commit does all that the patch does")

@@ -1,0 +1,143 @@
+"""Adding a patch to the end of the series."""
+
+import email
+import email.policy
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import PatchkitError, Refusal, own_errors
+from ..patch.apply import apply_commit, apply_series, unshippable
+from ..patch.listing import with_patch
+from ..patch.model import Patch, Series, encode
+from ..patch.problems import ApplyError
+from ..patch.series import Entry, parse_patch
+from ..system import edits
+from ..system.files import StrPath
+from ..system.urls import redact
+from ..trees import TreeLike
+from ..trees.base import Installed
+from ..verdict.series import judge_series
+from . import patch_sources
+from .carry import Conflict, carry, tidy
+from .edited import Edited
+from .judge import files_for
+from .planning import meet, plan_copy
+
+_NAME_LENGTH = 57  # where git format-patch cuts a subject
+
+
+@own_errors()
+def add_patch(
+    series: Series,
+    source: StrPath,
+    tree: TreeLike,
+    *,
+    upstream: StrPath | None = None,
+    name: str = "",
+    message: str = "",
+    exact: bool = False,
+    dry_run: bool = False,
+) -> Edited:
+    """Add an upstream commit or Change-Id, a patch file, a URL, or the edits in a copy of the package.
+
+    It must apply to `tree` after the rest of the series, and is merged if it does not.
+    With `exact`, a commit is taken even if it has a backport nearer the base.
+    """
+    _, tree = meet(series, tree)
+    tree.refuse_own_build()
+    copies = tree.open(series.package)
+    found = _fetch(os.fspath(source), series, copies[0], upstream or series.package.upstream, message, exact)
+    if found is None:
+        return Edited("", "The copy has no edits that the series lacks.")
+    patch = parse_patch(found.data, Entry(""), Path(redact(os.fspath(source))), series.package)
+    name = _file_name(name, found.filename, patch)
+    patch = patch._replace(name=name, path=series.folder / name)
+    if twin := next((other for other in series.patches if _is_same_change(patch, other)), None):
+        notes = (
+            [] if twin.sha256 == patch.sha256 else [f"to replace it, first run `patchkit drop {twin.name}`"]
+        )
+        return Edited("", f"The series already has this change, as {twin.name}.", (*notes,))
+    if name in [other.name for other in series.patches] or (
+        patch.path.exists() and patch.path.read_bytes() != found.data
+    ):
+        raise PatchkitError("another patch has this name", where=patch.path, hint="choose one with --name")
+    if problems := list(unshippable(patch, series.package)):
+        raise ApplyError(problems, tree.name)
+
+    extended = replace(series, patches=(*series.patches, patch))
+    state, problems = apply_series(series, files_for(extended, copies[0]))
+    if problems:
+        raise ApplyError(problems, f"{tree.name}, before {name} is added")
+    if judge_series(replace(series, patches=(patch,)), state)[0].verdict == "contained":
+        raise Refusal(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
+    trial, data, folders, notes = dict(state), found.data, list[Path](), list(found.notes)
+    failing = [problem.patch_line for commit in patch.commits for problem in apply_commit(commit, trial)]
+    if failing:
+        earlier = "".join(f"\n  {line}" for line in found.depends_on(patch.commits[0], failing))
+        earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"
+        try:
+            data, folders = carry(patch, state, found.ancestor, dry_run=dry_run)
+        except Conflict as conflict:
+            conflict.message += earlier and f"\n{earlier}"
+            conflict.hint += earlier and "\nor add those commits first, in the order shown"
+            raise
+        if not data:
+            raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
+        notes += filter(
+            None, ["the patch did not apply as it was, so it was adapted by a three-way merge", earlier]
+        )
+        extended = replace(
+            series, patches=(*series.patches, parse_patch(data, Entry(name), patch.path, series.package))
+        )
+    for copy in copies:
+        plan_copy(extended, copy)
+    diff = edits.commit({patch.path: data, **with_patch(series, name)}, dry_run=dry_run)
+    if not dry_run:
+        tidy(folders)
+    next_step = f"{name} applies to the base. A check for it would go in {patch.check_file}."
+    return Edited(diff, next_step, (*notes,), (name,), adapted=bool(failing))
+
+
+def _fetch(
+    source: str, series: Series, copy: Installed, upstream: StrPath, message: str, exact: bool
+) -> patch_sources.Source | None:
+    if os.path.isdir(source):
+        return patch_sources.from_edited_copy(Path(source), series, copy, message)
+    if re.match("https?://", source):
+        return patch_sources.from_url(source)
+    if not os.path.exists(source) and re.fullmatch("I?[0-9a-fA-F]{7,40}", source):
+        return patch_sources.from_upstream(source, upstream, copy, exact=exact)
+    return patch_sources.from_file(Path(source))
+
+
+def _file_name(chosen: str, offered: str, patch: Patch) -> str:
+    usable = r"\w[\w.+-]{0,200}"
+    if chosen and not re.fullmatch(usable, chosen):
+        raise PatchkitError(
+            f"{chosen!r} will not do as a patch's name", hint="use letters, digits, dots and dashes"
+        )
+    if chosen or re.fullmatch(rf"{usable}\.(patch|diff)", offered):
+        name = chosen or offered
+        return name if name.endswith((".patch", ".diff")) else f"{name}.patch"
+    headers = email.message_from_bytes(encode(patch.commits[0].message[:4096]), policy=email.policy.default)
+    subject = re.sub(
+        r"^\[PATCH.*?\]", "", str(headers["Subject"] or headers["Description"] or Path(offered).stem)
+    )
+    return (
+        "-".join(re.findall(r"\w+", subject, re.A))[:_NAME_LENGTH].rstrip("-") or patch.sha256[:10]
+    ) + ".patch"
+
+
+def _is_same_change(patch: Patch, other: Patch) -> bool:
+    def names(of: Patch) -> set[str]:
+        return {name[:10] for commit in of.commits for name in commit.upstream_ids + commit.change_ids}
+
+    def lines(of: Patch) -> list[tuple[str, list[str], list[str]]]:
+        diffs = [diff for commit in of.commits for diff in commit.diffs]
+        return [(diff.path, hunk.without(" +"), hunk.without(" -")) for diff in diffs for hunk in diff.hunks]
+
+    is_single = len(patch.commits) == 1 and patch.is_reversed == other.is_reversed
+    is_copy = patch.name == other.name and bool(lines(patch)) and lines(patch) == lines(other)
+    return patch.sha256 == other.sha256 or is_copy or (is_single and bool(names(patch) & names(other)))

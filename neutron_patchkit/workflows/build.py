@@ -1,0 +1,139 @@
+"""The base image plus one layer, for every platform."""
+
+import json
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..errors import PatchkitError, own_errors
+from ..oci.append import Addition, inherit_access
+from ..oci.manifest import Image
+from ..oci.publish import Destination, publish
+from ..oci.reference import LocalReference, Reference, parse_image
+from ..patch.changeset import ChangeSet
+from ..patch.model import Series
+from ..system.files import source_date_epoch
+from ..system.tars import Members, pack
+from ..system.threads import in_parallel
+from ..trees import TreeLike
+from ..trees.image import PATCHES_LABEL, ImageTree, InImage
+from .layers import layer_members
+from .planning import SeriesLike, meet, plan_copy, unjudged_packages
+
+
+@dataclass(frozen=True)
+class PlatformBuild:
+    platform: str
+    files: tuple[str, ...]
+    deleted: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Build:
+    image: str | None
+    """The first destination, with its digest. None if the series is empty, and nothing was built."""
+    images: tuple[str, ...] = ()
+    base: str = ""
+    platforms: tuple[PlatformBuild, ...] = ()
+    skipped: tuple[str, ...] = ()
+    migrations: tuple[str, ...] = ()
+    drop_override: bool = False
+    notes: tuple[str, ...] = ()
+
+
+@own_errors()
+def build_image(
+    series: SeriesLike,
+    base: TreeLike,
+    to: str | Sequence[str],
+    *,
+    platforms: Sequence[str] = (),
+    tag: bool = True,
+    expect: str = "",
+) -> Build:
+    """Write the patched image to each of `to`.
+
+    Without `tag`, a registry gets it by digest only.
+    With `expect`, nothing is written unless it has that digest.
+    """
+    every, tree = meet(series, base)
+    if not isinstance(tree, ImageTree):
+        raise PatchkitError(
+            "the base must be an image", where=tree.name, hint="`patchkit overlay` takes other trees"
+        )
+    destinations = [_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
+    if not destinations:
+        raise PatchkitError("no destination was given")
+    left_out = unjudged_packages(every)
+    every = [each for each in every if each.patches]
+    if not every:
+        return Build(None, base=tree.name, drop_override=not left_out)
+    tree.pinned()
+    tree.refuse_own_build()
+    epoch = source_date_epoch()
+    planned = in_parallel(partial(_plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
+    additions = [addition for addition, _ in planned]
+    written = [
+        str(name)
+        for name in publish(additions, destinations, epoch, tag=tag, expect=expect.rpartition("@")[2])
+    ]
+    built = [
+        PlatformBuild(addition.image.platform, (*changes.written,), (*changes.deleted,))
+        for addition, changes in planned
+    ]
+    changes = planned[0][1]
+    notes = [f"this image lacks the patches of {name}, which the settings also patch" for name in left_out]
+    return Build(
+        written[0], (*written,), tree.name, (*built,), changes.skipped, changes.migrations, notes=(*notes,)
+    )
+
+
+def _destination(text: str, base: ImageTree) -> Destination:
+    name, source = parse_image(text), base.reference
+    if name.digest or (isinstance(name, Reference) and not name.tag):
+        raise PatchkitError("a destination needs a tag, and no digest", where=name)
+    if isinstance(name, LocalReference) and isinstance(source, LocalReference):
+        is_same_place = name.path.resolve() == source.path.resolve()
+        overwrites = is_same_place and (name.transport != "oci" or not source.tag or name.tag == source.tag)
+    else:
+        overwrites = name == source._replace(digest="")
+    if overwrites:
+        raise PatchkitError("this would overwrite the base", where=name, hint="choose another name")
+    return name
+
+
+def _plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) -> tuple[Addition, ChangeSet]:
+    members: Members = {}
+    total = ChangeSet()
+    for series in every:
+        copy = tree.open_on(image, series.package)
+        changes = plan_copy(series, copy)
+        members |= layer_members(
+            changes, {*changes.bytecode, *_unseen_bytecode(changes, copy)}, mtime, copy.locate
+        )
+        total |= changes
+    headers = {path: header for path, (header, _) in members.items()}
+    members |= {folder.name: (folder, b"") for folder in inherit_access(headers, copy.root, mtime)}
+    record = [
+        {
+            "package": series.package.name,
+            "name": patch.name,
+            "sha256": patch.sha256,
+            "upstream": [name for commit in patch.commits for name in commit.upstream_ids[:1]],
+        }
+        for series in every
+        for patch in series.patches
+    ]
+    return Addition(
+        image, pack(members), {PATCHES_LABEL: json.dumps(record)}, ", ".join(total.patches)
+    ), total
+
+
+def _unseen_bytecode(changes: ChangeSet, copy: InImage) -> Iterator[str]:
+    """A layer below those that we read may hold bytecode too. A whiteout for a missing file is harmless."""
+    tag = f"cpython-{copy.python.version.replace('.', '')}"
+    for path in (path for path in changes.before if path.endswith(".py") and copy.python.version):
+        folder, name = posixpath.split(path)
+        if "__pycache__" in copy.listing(folder):
+            yield f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"

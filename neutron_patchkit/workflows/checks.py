@@ -1,0 +1,92 @@
+"""The checks that run inside a patched Python: the built-in ones, and those kept beside the patches."""
+
+import base64
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .. import limits
+from ..patch.apply import apply_commit
+from ..patch.changeset import ChangeSet
+from ..patch.model import File, Files, Series
+from ..system import files
+from ..system.documents import Json
+from ..verdict.series import judge_series
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool
+    detail: str = ""
+
+
+def run_checks(
+    every: list[Series],
+    ask: Callable[[Json], Json],
+    *,
+    prefix: str = "check_",
+    expected: ChangeSet | None = None,
+) -> tuple[list[Check], str]:
+    """The results, and the machine type that they ran on. `expected` gives the exact files, if known."""
+    sources = [patch.check_file for series in every for patch in series.patches if patch.check_file.exists()]
+    answer = ask(
+        {
+            "packages": {series.package.name: sorted(series.paths) for series in every},
+            "checks": [
+                (path.name, base64.b64encode(files.read_bytes(path, limits.DOCUMENT_BYTES)).decode())
+                for path in sources
+            ],
+            "prefix": prefix,
+        }
+    )
+    checks = [
+        check
+        for series in every
+        for check in _built_in(series, answer["packages"][series.package.name], expected)
+    ]
+    for row in answer["checks"]:
+        checks.append(
+            Check(row["name"], row["passed"], row["value"] if isinstance(row["value"], str) else "")
+        )
+    return checks, answer["machine"]
+
+
+def _built_in(series: Series, outcome: dict[str, Any], expected: ChangeSet | None) -> Iterator[Check]:
+    name = f"{series.package.name} imports, and the touched modules compile"
+    if not outcome["passed"]:
+        yield Check(name, False, outcome["value"])
+        return
+    yield Check(name, True, f"from {outcome['value']['folder']}")
+    loaded = {
+        path: File(base64.b64decode(data), mode) for path, (data, mode) in outcome["value"]["files"].items()
+    }
+    if expected is None:
+        faults = _unpatched(series, loaded)
+    else:
+        faults = [
+            f"{path} is not as it was written"
+            for path, file in expected.files.items()
+            if loaded.get(path) != file
+        ]
+    yield Check(f"Python loads the patched files of {series.package.name}", not faults, "; ".join(faults))
+
+
+def _unpatched(series: Series, loaded: Files) -> list[str]:
+    """The base is not at hand. Taking the series off again shows that its exact lines are there.
+
+    A deletion can come off a file that never had it, so the verdict must agree.
+    """
+    state, faults, judgements = dict(loaded), [], judge_series(series, loaded)
+    for patch, judgement in zip(series.patches[::-1], judgements[::-1], strict=True):
+        problems = [
+            problem for commit in patch.commits[::-1] for problem in apply_commit(commit.reversed(), state)
+        ]
+        is_unclear = all(
+            problem.kind in ("both-ways", "several-places", "no-context") for problem in problems
+        )
+        if problems and not (is_unclear and judgement.verdict in ("contained", "ambiguous")):
+            faults.append(f"{problems[0].path} lacks {patch.name}")
+    if not faults and series.patches and all(judgement.verdict == "needed" for judgement in judgements):
+        faults.append("the series still applies, so it is not there")
+    return faults[::-1]

@@ -1,0 +1,66 @@
+"""Editing the files that deploy the override: the Ansible inventory and the Kyverno exception."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..atmosphere.kyverno import allow
+from ..atmosphere.override import override_edits
+from ..errors import PatchkitError, own_errors
+from ..oci.reference import Reference, parse_reference, parse_repository
+from ..system import edits
+from ..system.files import StrPath
+from ..trees import TreeLike, open_tree
+from ..trees.image import ImageTree
+from .edited import Edited
+
+
+@dataclass(frozen=True)
+class Admission:
+    ok: bool
+    """False only when checking, if something is missing."""
+    controls: int
+    """How many image lists are there for the base."""
+    missing: tuple[str, ...]
+    diff: str
+    notes: tuple[str, ...]
+
+
+@own_errors()
+def set_override(inventory: StrPath, image: str | None, *, dry_run: bool = False) -> Edited:
+    """Make Atmosphere deploy `image` as the metadata agent. None removes the override."""
+    if image is not None:
+        reference = parse_reference(image.strip())
+        if not reference.tag or not reference.digest:
+            hint = "Kyverno matches the tag and nodes pull the digest: give what `patchkit build` prints"
+            raise PatchkitError("the override needs both a tag and a digest", where=reference, hint=hint)
+        image = str(reference)
+    changes, warnings = override_edits(Path(inventory), image)
+    diff = edits.commit(changes, dry_run=dry_run)
+    unchanged = "The override is already set." if image else "There is no override to remove."
+    deploy = "Deploy with the Atmosphere version that last deployed here. Only neutron_metadata may change."
+    return Edited(diff, deploy if diff else unchanged, (*warnings,))
+
+
+@own_errors()
+def allow_in_kyverno(
+    path: StrPath, base: TreeLike, repository: str, *, check: bool = False, dry_run: bool = False
+) -> Admission:
+    """Allow `repository` in every control of a PolicyException that is there for `base`."""
+    tree = open_tree(base)
+    if not isinstance(tree, ImageTree) or not isinstance(tree.reference, Reference):
+        raise PatchkitError("the base must be an image in a registry", where=tree.name)
+    if not repository:
+        raise PatchkitError(
+            "say where our builds are published",
+            hint="give --repository, or set `repository` in the settings",
+        )
+    data, gaps, controls = allow(Path(path), tree.reference, parse_repository(repository).repository)
+    diff = edits.commit({Path(path): data}, dry_run=dry_run or check)
+    missing = [f"{gap.place}: {gap.control} lacks {gap.pattern}" for gap in gaps]
+    uncovered = sum(gap.is_base for gap in gaps)
+    notes = (
+        [f"{uncovered} controls do not cover the base itself, {tree.reference.repository}: it has moved"]
+        if uncovered
+        else []
+    )
+    return Admission(not (check and gaps), controls, (*missing,), "" if check else diff, (*notes,))

@@ -1,0 +1,186 @@
+"""Whether a host is patched, and undoing it."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import Refusal, own_errors
+from ..host import dpkg, systemd
+from ..host.journal import Journal
+from ..host.site import Site
+from ..patch.model import File, Package, Series
+from ..system.edits import unified_diff
+from ..trees import TreeLike
+from .checks import Check
+
+HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated"]
+SETTLE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class HostStatus:
+    package: str
+    site: str
+    version: str
+    state: HostState
+    detail: str
+    patches: tuple[str, ...]
+    held: bool
+    ok: bool
+
+
+@dataclass(frozen=True)
+class HostChange:
+    package: str
+    site: str
+    changed: bool
+    """Whether any file, hold or service was touched. After a dry run, whether any would be."""
+    files: tuple[str, ...] = ()
+    diff: str = ""
+    checks: tuple[Check, ...] = ()
+    done: tuple[str, ...] = ()
+    next_steps: tuple[str, ...] = ()
+    """Commands that are left to the operator."""
+    notes: tuple[str, ...] = ()
+
+
+def _package(subject: Series | Package | str) -> Package:
+    return (
+        subject.package
+        if isinstance(subject, Series)
+        else Package(subject)
+        if isinstance(subject, str)
+        else subject
+    )
+
+
+@own_errors()
+def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
+    """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
+    site = Site(_package(subject), tree)
+    journal = site.state.load()
+    state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
+    patches = tuple(journal.patches if journal else ())
+    release = site.copy.release.version
+    return HostStatus(
+        site.copy.package.name,
+        site.copy.site,
+        release,
+        state,
+        detail,
+        patches,
+        site.debian.is_held,
+        state == "patched",
+    )
+
+
+def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
+    if journal is None:
+        return "not-patched", "patchkit has not patched it"
+    if site.is_upgraded(journal):
+        old, new = journal.debian_version or journal.version, site.debian.version or site.copy.release.version
+        return "undone", f"undone by a package upgrade, from {old} to {new}; run `patchkit apply` again"
+    if journal.phase != "applied":
+        return "interrupted", "an apply or rollback did not finish; run it again"
+    kinds = site.classify(journal)
+    # A reinstall leaves behind the files that we added.
+    if (
+        not kinds["foreign"]
+        and kinds["original"]
+        and all(journal.files[path].original == "absent" for path in kinds["ours"])
+    ):
+        return "undone", "the original files are back, as after a reinstall; run `patchkit apply` again"
+    if edited := kinds["foreign"] + kinds["original"]:
+        return "edited", f"edited since it was patched: {', '.join(edited)}"
+    if series and list(journal.patches.items()) != [(patch.name, patch.sha256) for patch in series.patches]:
+        return "outdated", "patched with another series than this one; run `patchkit apply`"
+    return "patched", ", ".join(journal.patches)
+
+
+def refuse_edited(site: Site, paths: list[str]) -> None:
+    if paths:
+        hint = (
+            f"save your edit, then {reinstall_advice(site)}; the originals are in {site.state.folder}/backups"
+        )
+        raise Refusal(
+            f"changed since it was patched, so it is left alone: {', '.join(paths)}",
+            where=site.path,
+            hint=hint,
+        )
+
+
+def reinstall_advice(site: Site) -> str:
+    if site.debian.name:
+        release = f"{site.debian.name}={site.debian.version}"
+        return f"run `apt-get install --reinstall --allow-change-held-packages {release}`"
+    requirement = "==".join(filter(None, (site.copy.package.project, site.copy.release.version)))
+    return f"reinstall it with `pip install --force-reinstall --no-deps {requirement}`"
+
+
+def diff_of(now: Mapping[str, File | None], target: Mapping[str, File | None]) -> str:
+    return "".join(
+        unified_diff(path, *(side and side.data for side in (now[path], file)))
+        for path, file in target.items()
+    )
+
+
+def restart_command(package: Package) -> list[str]:
+    return [shlex.join(["systemctl", "restart", *package.restart])] if package.restart else []
+
+
+@own_errors()
+def rollback_host(
+    subject: Series | Package | str,
+    tree: TreeLike,
+    *,
+    restart: bool = False,
+    dry_run: bool = False,
+    settle: float = SETTLE_SECONDS,
+) -> HostChange:
+    """Put the original files back, and release a hold that we set. It needs no patches, only the journal."""
+    package = _package(subject)
+    site = Site(package, tree)
+    with site.locked():
+        journal = site.state.load()
+        if journal is None:
+            return HostChange(package.name, site.copy.site, changed=False)
+        kinds, target, notes = site.classify(journal), {}, []
+        if site.is_upgraded(journal):
+            notes.append("the package was upgraded since, so its files stay as they are")
+            notes += [
+                f"{path} may be left over from the patches"
+                for path in kinds["ours"]
+                if (site.path / path).exists()
+            ]
+        else:
+            refuse_edited(site, kinds["foreign"])
+            target = site.read(kinds["original"]) | site.originals(journal, kinds["ours"])
+        now = site.read(target)
+        unhold = journal.held and site.debian.is_held
+        if not dry_run:
+            if target:
+                journal.phase = "rolling-back"
+                site.state.save(journal)
+                site.write(journal, target)
+            if unhold:
+                dpkg.set_hold(site.debian.name, False)
+            site.state.save(None)
+        done = [f"released the hold on {site.debian.name}"] if unhold else []
+        if restart and target and package.restart:
+            if not dry_run:
+                systemd.restart(package.restart, settle)
+            done.append(f"restarted {', '.join(package.restart)}")
+    restored = tuple(path for path in target if target[path] != now[path])
+    next_steps = restart_command(package) if target and not restart else []
+    return HostChange(
+        package.name,
+        site.copy.site,
+        True,
+        restored,
+        diff_of(now, target),
+        (),
+        (*done,),
+        (*next_steps,),
+        (*notes,),
+    )

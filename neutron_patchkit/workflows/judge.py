@@ -1,0 +1,157 @@
+"""A series meets a tree, and gives a verdict per patch."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..atmosphere.names import series_name
+from ..errors import PatchkitError, own_errors
+from ..patch.apply import unshippable
+from ..patch.model import Commit, File, Files, Series
+from ..system.files import StrPath
+from ..trees import TreeLike
+from ..trees.base import Installed
+from ..verdict.commit import relocations
+from ..verdict.history import UNSETTLED, weigh_history
+from ..verdict.model import ADVICE, Evidence, Judgement, Verdict, combine
+from ..verdict.series import judge_series
+from .planning import REMOVE_OVERRIDE, SeriesLike, meet, unjudged_packages
+
+if TYPE_CHECKING:
+    from ..upstream.history import History
+
+
+@dataclass(frozen=True)
+class PatchVerdict:
+    name: str
+    package: str
+    verdict: Verdict
+    advice: str
+    evidence: tuple[Evidence, ...]
+    platforms: dict[str, Verdict] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Found:
+    """The release of a package that a tree holds."""
+
+    package: str
+    version: str
+    series: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class BumpCheck:
+    base: str
+    packages: tuple[Found, ...]
+    patches: tuple[PatchVerdict, ...]
+    drop_override: bool
+    ok: bool
+    """Whether the series can stay as it is."""
+    next_step: str
+    notes: tuple[str, ...] = ()
+    diff: str = ""
+    """What `upgrade` changed."""
+
+
+@own_errors()
+def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None = None) -> BumpCheck:
+    """Say which patches the tree already has. `upstream` is a git repository, in place of the settings'."""
+    every, tree = meet(series, tree)
+    found, verdicts, notes = [], [], list[str]()
+    for each in (each for each in every if each.patches):
+        tree.refuse_own_build()
+        copies = tree.open(each.package)
+        found += [found_in(copy) for copy in copies]
+        location = upstream or each.package.upstream
+        columns = {copy: _judge_with_history(each, copy, location, notes) for copy in copies}
+        for index, patch in enumerate(each.patches):
+            overall = combine(column[index] for column in columns.values())
+            platforms = {
+                copy.platform: column[index].verdict for copy, column in columns.items() if copy.platform
+            }
+            advice = ADVICE[overall.verdict]
+            if overall.verdict == "needed" and any(unshippable(patch, each.package)):
+                advice = "review: it changes files that an overlay cannot carry"
+            elif location:
+                advice = advice.removesuffix(", or give --upstream")
+            verdicts.append(
+                PatchVerdict(
+                    patch.name, each.package.name, overall.verdict, advice, overall.evidence, platforms
+                )
+            )
+    unjudged = unjudged_packages(every)
+    drop_override = not unjudged and all(patch.verdict == "contained" for patch in verdicts)
+    ok = all(patch.advice == ADVICE["needed"] for patch in verdicts)
+    next_step = _next_step(verdicts, drop_override, unjudged)
+    return BumpCheck(
+        tree.name,
+        (*dict.fromkeys(found),),
+        (*verdicts,),
+        drop_override,
+        ok,
+        next_step,
+        (*dict.fromkeys(notes),),
+    )
+
+
+def found_in(copy: Installed) -> Found:
+    version, commit = copy.release
+    return Found(copy.package.name, version, series_name(copy.package.project, version), commit)
+
+
+def _next_step(verdicts: list[PatchVerdict], drop_override: bool, unjudged: list[str]) -> str:
+    if drop_override:
+        reason = "The base has every patch." if verdicts else "The series is empty."
+        return f"{reason} {REMOVE_OVERRIDE}"
+    contained = [patch.name for patch in verdicts if patch.verdict == "contained"]
+    doubtful = [
+        patch.name for patch in verdicts if patch.advice not in (ADVICE["needed"], ADVICE["contained"])
+    ]
+    steps = [f"Drop {', '.join(contained)} when you move to this base."] if contained else []
+    steps += (
+        [f"Review {', '.join(doubtful)}; `patchkit refresh` carries a patch onto this base."]
+        if doubtful
+        else []
+    )
+    if len(contained) < len(verdicts):
+        return " ".join(steps) or "Every patch is still needed, and applies."
+    return " ".join([*steps, f"The override stays, as {', '.join(unjudged)} was not checked."])
+
+
+def files_for(series: Series, copy: Installed) -> dict[str, File]:
+    """The files that the series names, and for those that are gone, the files that they may have become."""
+    found = copy.read(series.paths)
+    gone = series.paths - found.keys()
+    if gone:
+        names = list(copy.names())
+        found |= copy.read({other for path in gone for other in relocations(path, names)})
+    return found
+
+
+def _judge_with_history(
+    series: Series, copy: Installed, location: StrPath, notes: list[str]
+) -> list[Judgement]:
+    files = files_for(series, copy)
+    if location:
+        try:
+            return judge_series(series, files, partial(_consult, history_of(copy, location), files))
+        except PatchkitError as error:
+            notes.append(
+                f"history is unavailable, so {series.package.name} is judged from its files alone: {error}"
+            )
+    return judge_series(series, files)
+
+
+def history_of(copy: Installed, location: StrPath) -> "History":
+    from ..upstream.history import History, base_commit
+    from ..upstream.repository import Repository
+
+    repository = Repository(location)
+    return History(repository, base_commit(repository, copy.package.project, *copy.release))
+
+
+def _consult(history: "History", installed: Files, commit: Commit, judgement: Judgement) -> Judgement:
+    sighting = history.sighting(commit, search_diffs=judgement.verdict in UNSETTLED)
+    return weigh_history(commit, judgement, sighting, installed, partial(history.base_files, commit))

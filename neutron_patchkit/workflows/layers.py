@@ -1,0 +1,24 @@
+"""A ChangeSet as the members of a layer."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from tarfile import TarInfo
+
+from ..patch.changeset import ChangeSet
+from ..system.tars import Members
+
+
+def layer_members(
+    changes: ChangeSet, stale: Iterable[str], mtime: int, locate: Callable[[str], str] = str
+) -> Members:
+    """The written files, and a whiteout for each deleted file and each of `stale`."""
+    contents = {locate(path): (file.data, file.mode) for path, file in changes.written.items()}
+    for path in {*changes.deleted, *stale}:
+        folder, name = posixpath.split(locate(path))
+        contents[f"{folder}/.wh.{name}"] = (b"", 0o644)
+    members = {}
+    for path, (data, mode) in contents.items():
+        header = TarInfo(path)
+        header.size, header.mode, header.mtime = len(data), mode, mtime
+        members[path] = (header, data)
+    return members

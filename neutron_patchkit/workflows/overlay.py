@@ -1,0 +1,127 @@
+"""Writing only the touched files, as a folder or a layer tar."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import PatchkitError, Refusal, own_errors
+from ..patch.changeset import ChangeSet
+from ..patch.model import File
+from ..system import files, outputs
+
+_USE_A_LAYER = "write a layer with -o FILE.tar, or the whole image with `patchkit build`"
+_UNCHECKED_HASH = b"\1\0\0\0"
+
+
+@dataclass(frozen=True)
+class Overlay:
+    output: Path | None
+    """None if the series is empty, and nothing was built."""
+    base: str
+    patches: tuple[str, ...]
+    files: tuple[str, ...]
+    deleted: tuple[str, ...]
+    skipped: tuple[str, ...]
+    migrations: tuple[str, ...]
+    drop_override: bool
+
+
+@own_errors()
+def write_overlay(changes: ChangeSet, output: files.StrPath, *, root: files.StrPath | None = None) -> Overlay:
+    """Write a tar if `output` ends in .tar, and otherwise a folder. Only an earlier overlay is replaced.
+
+    With `root`, the unpacked file system that was planned on, paths start there and keep its owners.
+    """
+    target = Path(output).resolve()
+    if target.name.endswith((".tar.gz", ".tgz", ".zip", ".whl")) or not target.name:
+        raise PatchkitError("the output must be a folder or a plain .tar", where=output)
+    if not changes.files:
+        outputs.retire(target)
+    elif target.suffix == ".tar":
+        _write_tar(changes, target, root)
+    else:
+        _write_folder(changes, target, root)
+    return Overlay(
+        Path(output) if changes.files else None,
+        changes.base,
+        changes.patches,
+        tuple(changes.written),
+        tuple(changes.deleted),
+        changes.skipped,
+        changes.migrations,
+        drop_override=changes.drop_override,
+    )
+
+
+def _safe_mtime(changes: ChangeSet, default: int) -> int:
+    """A time that none of the base's bytecode takes for its own source's."""
+    mtime = files.source_date_epoch()
+    mtime = default if mtime is None else mtime
+    while any(header[8:12] == (mtime % 2**32).to_bytes(4, "little") for header in changes.bytecode.values()):
+        mtime += 1
+    return mtime
+
+
+def _write_tar(changes: ChangeSet, target: Path, root: files.StrPath | None) -> None:
+    from ..system.tars import pack
+    from .layers import layer_members
+
+    if root is not None:
+        raise PatchkitError(
+            "only a folder can be laid out from the root", hint="`patchkit build` adds a layer to an image"
+        )
+    data = pack(layer_members(changes, changes.bytecode, _safe_mtime(changes, 0)))
+    with outputs.claim(target, {"": data}):
+        files.write_bytes(target, data)
+
+
+def _write_folder(changes: ChangeSet, target: Path, root: files.StrPath | None) -> None:
+    if changes.deleted:
+        message = (
+            f"a folder cannot express a deletion: COPY would leave {', '.join(changes.deleted)} in place"
+        )
+        raise Refusal(message, hint=_USE_A_LAYER)
+    for path, header in changes.bytecode.items():
+        if header[4:8] == _UNCHECKED_HASH:
+            raise Refusal(
+                f"Python would go on running {path}, which it never checks against its source",
+                hint=_USE_A_LAYER,
+            )
+    prefix = "" if root is None else os.path.relpath(changes.site or "/", os.path.realpath(root))
+    if root is not None and (not os.path.isdir(root) or prefix.startswith("..")):
+        raise PatchkitError("paths can start at the root only if the tree is an unpacked folder", where=root)
+    written = {os.path.normpath(os.path.join(prefix, path)): file for path, file in changes.written.items()}
+    scratch, retired = files.scratch_beside(target), files.scratch_beside(target)
+    with outputs.claim(target, {path: file.data for path, file in written.items()}):
+        try:
+            _lay_out(scratch, written, _safe_mtime(changes, int(time.time())), root)
+            if target.exists():
+                target.rename(retired)
+            scratch.rename(target)
+        finally:
+            if retired.exists() and not target.exists():
+                retired.rename(target)
+            for leftover in (scratch, retired):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _lay_out(folder: Path, written: dict[str, File], mtime: int, root: files.StrPath | None) -> None:
+    folders = sorted({str(parent) for path in written for parent in Path(path).parents})
+    for name in folders:
+        os.makedirs(folder / name, exist_ok=True)
+        os.chmod(folder / name, 0o755)  # whatever the umask, the image's user must get in
+    for path, file in written.items():
+        with open(f"{folder}/{path}", "wb") as stream:
+            stream.write(file.data)
+            stream.flush()
+            os.fchmod(stream.fileno(), file.mode)
+            os.utime(stream.fileno(), (mtime, mtime))
+    for path in [*written, *reversed(folders)] if root is not None else []:
+        with suppress(FileNotFoundError):
+            original = os.stat(Path(root or "", path))
+            os.chown(folder / path, original.st_uid, original.st_gid)
+            if path not in written:
+                os.chmod(folder / path, original.st_mode & 0o7777)

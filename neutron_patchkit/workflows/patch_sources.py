@@ -1,0 +1,109 @@
+"""The things that `add` makes a patch from."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from .. import limits
+from ..errors import PatchkitError
+from ..patch.apply import apply_series
+from ..patch.model import Commit, Files, Series
+from ..system import files
+from ..system.retry import retrying
+from ..system.urls import redact
+from ..trees.base import Installed
+from ..trees.folder import FolderTree
+
+_LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op])|~)$|/[.#]")
+
+
+class Source(NamedTuple):
+    data: bytes
+    filename: str = ""
+    ancestor: Callable[[Commit], Files | None] = lambda commit: None
+    depends_on: Callable[[Commit, list[int]], list[str]] = lambda commit, failing: []
+    notes: tuple[str, ...] = ()
+
+
+def from_file(path: Path) -> Source:
+    return Source(files.read_bytes(path, limits.PATCH_BYTES), path.name)
+
+
+def from_url(url: str) -> Source:
+    from ..system import http
+
+    session, bare = http.session_for(url)
+    data = retrying(lambda: b"".join(http.chunks(session.get(bare, stream=True), limits.PATCH_BYTES)))
+    if re.fullmatch(rb"RnJvbS[\w+/=\s]*", data):  # Gerrit sends its patches in base64
+        import base64
+
+        with suppress(ValueError):
+            data = base64.b64decode(data)
+    name = urlsplit(redact(bare)).path.rpartition("/")[2]
+    return Source(data, "" if re.match("[0-9a-f]{7}|[0-9]+\\.", name) else name)
+
+
+def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact: bool) -> Source:
+    from ..upstream.history import base_commit
+    from ..upstream.lookup import dependencies, versions_of
+    from ..upstream.repository import Repository
+
+    if not location:
+        hint = "give --upstream REPO, or set `upstream` for the package"
+        raise PatchkitError(f"no such file, and no repository in which to look for {name}", hint=hint)
+    repository, notes = Repository(location), []
+    try:
+        base = base_commit(repository, copy.package.project, *copy.release)
+    except PatchkitError as error:
+        base = ""
+        notes.append(
+            f"the base's commit is unknown, so no backport is preferred and no dependency named: {error}"
+        )
+    versions = versions_of(repository, name, "" if exact else base)
+    chosen = versions[0]
+    if len(versions) > 1 and not chosen.startswith(name.lower()):
+        notes.append(
+            f"took {chosen[:10]}, the nearest to the base of the {len(versions)} commits of this change"
+        )
+    return Source(
+        repository.export(chosen),
+        ancestor=lambda commit: repository.files(f"{chosen}^", commit.source_root, sorted(commit.paths)),
+        depends_on=lambda commit, failing: (
+            dependencies(repository, chosen, base, commit, failing) if base else []
+        ),
+        notes=(*notes,),
+    )
+
+
+def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str) -> Source | None:
+    """The difference between a hand-edited copy and the base. None if there is none."""
+    from ..upstream.scratch import scratch
+
+    is_package = folder.resolve().name == series.package.name and not (folder / series.package.name).is_dir()
+    edited = FolderTree(folder.resolve().parent if is_package else folder).open(series.package)[0]
+    if len({edited.release.version, copy.release.version} - {""}) > 1:
+        versions = f"the copy is {edited.release.version} and the base is {copy.release.version}"
+        raise PatchkitError(f"{versions}, so the patch would hold the whole difference", where=folder)
+    new = edited.read([name for name in edited.names() if not _LITTER.search(name)])
+    # A folder with only the edited files, such as an overlay, deletes nothing.
+    is_whole = f"{series.package.name}/__init__.py" in new
+    compared = {*new, *(name for name in copy.names() if is_whole and not _LITTER.search(name))}
+    old = copy.read(compared | series.paths)
+    if apply_series(series, {**old, **new})[1]:  # the copy has the series in it, which is not the user's edit
+        old = apply_series(series, old)[0]
+    changed = [
+        path for path in compared if (path in old and old[path].data) != (path in new and new[path].data)
+    ]
+    if not changed:
+        return None
+    if not message.strip():
+        raise PatchkitError(
+            "a patch made from a copy needs a message", hint="give -m 'What it fixes, and why'"
+        )
+    old = {path: old[path] for path in changed if path in old}
+    new = {path: new[path]._replace(mode=old.get(path, new[path]).mode) for path in changed if path in new}
+    with scratch() as repository:
+        return Source(repository.format_patch(old, new, message), ancestor=lambda commit: old)

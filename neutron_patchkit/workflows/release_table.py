@@ -1,0 +1,102 @@
+"""The verdicts for every upstream release."""
+
+from dataclasses import dataclass
+
+from packaging.version import InvalidVersion, Version
+
+from ..atmosphere.names import series_name, series_number
+from ..errors import PatchkitError, own_errors
+from ..patch.model import Series
+from ..system import progress
+from ..system.files import StrPath
+from ..system.threads import in_parallel
+from ..trees import TreeLike, open_tree
+from ..trees.index import IndexTree
+from ..trees.index_client import Index
+from .judge import PatchVerdict, bump_check
+
+
+@dataclass(frozen=True)
+class ReleaseVerdicts:
+    version: str
+    series: str
+    patches: tuple[PatchVerdict, ...]
+    drop_override: bool
+
+
+@dataclass(frozen=True)
+class PatchTimeline:
+    name: str
+    first_in: dict[str, str]
+    """For each series that has the patch, its first release that does."""
+    lacking_later: tuple[str, ...]
+    """Higher versions than the first, which are not proved to have it."""
+
+
+@dataclass(frozen=True)
+class ReleaseTable:
+    project: str
+    releases: tuple[ReleaseVerdicts, ...]
+    patches: tuple[PatchTimeline, ...]
+    all_contained_from: str | None
+    """The first release that has every patch."""
+    lacking_later: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+@own_errors()
+def releases(
+    series: Series, *, since: str = "", base: TreeLike | None = None, upstream: StrPath | None = None
+) -> ReleaseTable:
+    """Judge each final release on the index, from `since`, or else from the start of `base`'s series."""
+    project = series.package.project
+    if not since and base is not None:
+        since = series_number(open_tree(base).open(series.package)[0].release.version)
+        if not since:
+            raise PatchkitError(
+                f"the base does not state its version of {project}", hint="give --since VERSION"
+            )
+    try:
+        oldest = Version(since or "0")
+    except InvalidVersion:
+        raise PatchkitError(f"{since!r} is not a version") from None
+    index = Index()
+    final = [
+        file
+        for file in index.releases(project).values()
+        if not file.is_yanked and not file.version.is_prerelease
+    ]
+    files = [file for file in final if file.version >= oldest]
+    if not files:
+        raise PatchkitError(f"the index has no release of {project} from {oldest} on")
+    notes: list[str] = []
+    with progress.bar("releases", len(files), " releases") as advance:
+
+        def judge(tree: IndexTree) -> ReleaseVerdicts:
+            report, version = bump_check(series, tree, upstream=upstream), str(tree.file.version)
+            notes.extend(report.notes)
+            advance(1)
+            return ReleaseVerdicts(
+                version, series_name(project, version), report.patches, report.drop_override
+            )
+
+        rows = in_parallel(judge, [IndexTree(index, file, in_parts=True) for file in files])
+    timelines = []
+    for column, patch in enumerate(series.patches):
+        having = [row for row in rows if row.patches[column].verdict == "contained"]
+        first_in = dict(reversed({row.series: row.version for row in reversed(having)}.items()))
+        timelines.append(PatchTimeline(patch.name, first_in, _lacking_later(rows, having)))
+    complete = [row for row in rows if all(patch.verdict == "contained" for patch in row.patches)]
+    first = complete[0].version if complete else None
+    return ReleaseTable(
+        project, (*rows,), (*timelines,), first, _lacking_later(rows, complete), (*sorted(set(notes)),)
+    )
+
+
+def _lacking_later(rows: list[ReleaseVerdicts], having: list[ReleaseVerdicts]) -> tuple[str, ...]:
+    versions = {row.version for row in having}
+    return (
+        tuple(row.version for row in rows[rows.index(having[0]) :] if row.version not in versions)
+        if having
+        else ()
+    )

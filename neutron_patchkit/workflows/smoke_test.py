@@ -1,0 +1,56 @@
+"""Running the series' checks inside an image, or behind a command prefix."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from ..errors import PatchkitError, own_errors
+from ..remote import ask
+from ..remote.engines import ask_image
+from ..system.documents import Json
+from .checks import Check, run_checks
+from .planning import SeriesLike, listed
+
+_MACHINES = {
+    "amd64": "x86_64",
+    "arm64": "aarch64",
+    "ppc64le": "ppc64le",
+    "s390x": "s390x",
+    "riscv64": "riscv64",
+}
+
+
+@dataclass(frozen=True)
+class Smoke:
+    target: str
+    checks: tuple[Check, ...]
+    ok: bool
+
+
+@own_errors()
+def smoke(
+    series: SeriesLike,
+    image: str = "",
+    *,
+    run: str | Sequence[str] = (),
+    platform: str = "",
+    python: str = "python3",
+) -> Smoke:
+    """`image` may also be `python:INTERPRETER`, on this host. `run` is put before `python` instead."""
+    if bool(image) == bool(run):
+        raise PatchkitError("give either an image or --run 'PREFIX'")
+    asker: Callable[[Json], Json] = partial(ask_image, image, platform, python)
+    if run:
+        try:
+            prefix = shlex.split(run) if isinstance(run, str) else list(run)
+        except ValueError as error:
+            raise PatchkitError(f"cannot read the prefix: {error}") from None
+        asker, image = partial(ask, [*prefix, python]), f"{python} behind {(prefix or ['nothing'])[0]}"
+    elif image.startswith("python:") and "/" in image:
+        asker = partial(ask, [image.removeprefix("python:")])
+    checks, machine = run_checks(listed(series), asker)
+    # An engine that has only another platform's image runs that one, with a mere warning.
+    if wanted := _MACHINES.get(f"{platform}/".split("/")[1] if platform else ""):
+        checks.insert(0, Check(f"it runs as {platform}", machine == wanted, machine))
+    return Smoke(image, (*checks,), all(check.passed for check in checks))

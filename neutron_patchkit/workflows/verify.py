@@ -1,0 +1,95 @@
+"""Reading a rollout through kubectl. Nothing is changed."""
+
+from dataclasses import dataclass
+from functools import cache, partial
+
+from ..atmosphere import REPOSITORIES
+from ..atmosphere.cluster import DaemonSet, Pod
+from ..errors import PatchkitError, own_errors
+from ..oci.reference import Reference, parse_reference
+from ..oci.registry import Registry
+from ..patch.model import Series
+from ..remote import NoAnswer, ask
+from ..system.threads import in_parallel
+from .checks import Check, run_checks
+from .planning import SeriesLike, listed
+
+
+@dataclass(frozen=True)
+class PodReport:
+    pod: str
+    node: str
+    checks: tuple[Check, ...]
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Rollout:
+    daemonset: str
+    image: str
+    pods: tuple[PodReport, ...]
+    problems: tuple[str, ...]
+    """With the DaemonSet as a whole."""
+    ok: bool
+    notes: tuple[str, ...]
+
+
+@own_errors()
+def verify_rollout(
+    series: SeriesLike, *, image: str = "", node: str = "", daemonset: str = "", python: str = "python3"
+) -> Rollout:
+    """Check that each pod runs `image`, by default the DaemonSet's, and passes the `verify_*` checks."""
+    every = listed(series)
+    target = DaemonSet(daemonset)
+    expected = parse_reference(image) if image else target.image
+    if image and not expected.digest:
+        raise PatchkitError("the expected image needs a digest", where=expected)
+    pods = [pod for pod in target.pods() if not node or pod.node == node]
+    problems = []
+    is_patched = any(each.patches for each in every)
+    if is_patched and not image and (not expected.digest or expected.repository.endswith(REPOSITORIES)):
+        problems.append(
+            f"the DaemonSet names {expected}, so the override is not deployed; its key is neutron_metadata"
+        )
+    elif expected.digest != target.image.digest:
+        problems.append(f"the DaemonSet names {target.image}")
+    if len(pods) < (1 if node else max(target.desired, 1)):
+        problems.append(
+            f"no pod runs on {node}" if node else f"only {len(pods)} of {target.desired} pods exist"
+        )
+    reports = in_parallel(partial(_examine, every, target, expected, python), pods)
+    ok = not problems and all(report.ok for report in reports)
+    denials = [f"admission was denied: {message}" for message in target.denials()]
+    if denials and not ok:
+        retry = f"kubectl -n {target.namespace} annotate --overwrite ds/{target.name} retry=$(date +%s)"
+        problems += [
+            *denials,
+            f"mend the exception with `patchkit kyverno`, then retry at once with: {retry}",
+        ]
+    notes = [f"earlier, {denial}" for denial in denials if ok]
+    return Rollout(str(target), str(expected), (*reports,), (*problems,), ok, (*notes,))
+
+
+def _examine(every: list[Series], target: DaemonSet, expected: Reference, python: str, pod: Pod) -> PodReport:
+    is_expected = bool(expected.digest) and pod.digest == expected.digest
+    if not is_expected and expected.digest and pod.image.endswith(expected.digest):
+        is_expected = not pod.digest or pod.digest in _platform_digests(expected)
+    checks = [
+        Check("it runs the expected digest", is_expected and pod.is_running, pod.digest or pod.image),
+        Check("it is ready", pod.is_ready),
+    ]
+    if pod.is_running:
+        try:
+            checks += run_checks(every, partial(ask, [*target.exec_prefix(pod), python]), prefix="verify_")[0]
+        except NoAnswer as error:
+            checks.append(Check("the checks run", False, error.message))
+    return PodReport(pod.name, pod.node, (*checks,), all(check.passed for check in checks))
+
+
+@cache
+def _platform_digests(image: Reference) -> list[str]:
+    """CRI-O reports the platform's manifest where containerd reports the index."""
+    try:
+        return [each.descriptor.digest for each in Registry(image).images()]
+    except PatchkitError:
+        return []
