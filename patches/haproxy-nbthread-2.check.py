@@ -69,7 +69,9 @@ def check_haproxy_runs_two_threads():
     # Given two CPUs, an unpatched haproxy also starts two threads. Given one, it starts one.
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as folder:
-        process = subprocess.Popen([haproxy(), "-db", "-f", render(folder)], stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [haproxy(), "-db", "-f", render(folder)], stderr=subprocess.PIPE, text=True
+        )
         try:
             info = show_info(f"{folder}/stats", process)
         finally:

@@ -43,7 +43,9 @@ def check_address_is_deleted():
 def check_route_is_deleted():
     ip = private_network()
     ip.route("add", dst=NETWORK, oif=1, table=TABLE)
-    assert_deletes(lambda: ip.route("del", dst=NETWORK, oif=1, table=TABLE), lambda: list(ip.get_routes(table=TABLE)))
+    assert_deletes(
+        lambda: ip.route("del", dst=NETWORK, oif=1, table=TABLE), lambda: list(ip.get_routes(table=TABLE))
+    )
 
 
 def check_rule_is_deleted():
@@ -56,7 +58,9 @@ def check_link_is_deleted():
     ip = private_network()
     ip.link("add", ifname="check0", kind="veth", peer="check1")
     index = ip.link_lookup(ifname="check0")[0]
-    assert_deletes(lambda: ip.link("del", index=index), lambda: [k for k in ip.get_links() if k["index"] == index])
+    assert_deletes(
+        lambda: ip.link("del", index=index), lambda: [k for k in ip.get_links() if k["index"] == index]
+    )
 
 
 def check_addresses_are_flushed():
