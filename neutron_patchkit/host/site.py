@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import PatchkitError
@@ -101,10 +101,8 @@ class Site:
         for folder in {(self.path / path).parent for path in target}:
             files.remove_scratch(folder)
         for folder in (self.path / name for name in sorted(journal.folders, reverse=True)):
-            with suppress(OSError):
-                if os.listdir(folder) == ["__pycache__"]:
-                    shutil.rmtree(folder / "__pycache__")
-                folder.rmdir()
+            if folder.is_dir() and set(os.listdir(folder)) <= {"__pycache__"}:
+                shutil.rmtree(folder)
 
     def _replace(self, place: Path, file: File | None, touched: Touched) -> None:
         if file is None:

@@ -4,13 +4,14 @@ import posixpath
 import tarfile
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ..system.documents import Json, canonical, dig
 from ..system.streams import digest_of
+from ..system.tars import Members
 from .manifest import DOCKER, OCI, Descriptor, Family, Image, Store
-from .rootfs import RootFs
+from .rootfs import WHITEOUT, RootFs
 
 BASE_NAME = "org.opencontainers.image.base.name"
 BASE_DIGEST = "org.opencontainers.image.base.digest"
@@ -45,34 +46,31 @@ class Assembled(NamedTuple):
         return self.manifests[-1]
 
 
-def inherit_access(
-    members: Mapping[str, tarfile.TarInfo], rootfs: RootFs, mtime: int
-) -> Iterator[tarfile.TarInfo]:
-    """Give the members their owners, and yield their parent folders as the base has them.
+def inherit_access(members: Members, view: Callable[[str], RootFs], mtime: int) -> Members:
+    """Give the members their owners, and return their parent folders as the base has them.
 
     Under overlayfs a parent that is left out, or written as root, resets the base's owner and mode.
     """
     folders: dict[str, tarfile.TarInfo] = {"": tarfile.TarInfo()}
-    for path, member in members.items():
+    for path, (member, _) in members.items():
         parent = ""
         for part in path.split("/")[:-1]:
             above, parent = parent, posixpath.join(parent, part)
             if parent not in folders:
                 folder = folders[parent] = tarfile.TarInfo(parent)
                 folder.type, folder.mode, folder.mtime = tarfile.DIRTYPE, 0o755, mtime
-                if header := rootfs.header(parent):
+                if header := view(parent).header(parent):
                     folder.mode, folder.mtime = header.number("mode") & 0o7777, header.number("mtime")
                     folder.uid, folder.gid = header.number("uid"), header.number("gid")
                     folder.pax_headers = header.attributes
-                elif not rootfs.find(parent):
+                elif not view(parent).find(parent):
                     folder.uid, folder.gid = folders[above].uid, folders[above].gid
-                yield folder
-        old = None if posixpath.basename(path).startswith(".wh.") else rootfs.find(rootfs.resolve(path))
-        if old:
+        if f"/{WHITEOUT}" not in path and (old := view(path).find(view(path).resolve(path))):
             member.uid, member.gid = old.entry.number("uid"), old.entry.number("gid")
             member.pax_headers = old.entry.attributes
         else:
             member.uid, member.gid = folders[parent].uid, folders[parent].gid
+    return {path: (folder, b"") for path, folder in folders.items() if path}
 
 
 def _document(media_type: str, data: bytes) -> Document:

@@ -1,7 +1,7 @@
 """An image's layers seen as one file system, as overlayfs shows them. A layer is read only when needed."""
 
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from .. import limits
@@ -60,19 +60,19 @@ class RootFs:
 
         return follow(path, link_at)
 
-    def listing(self, folder: str, down_to: int | None = None) -> dict[str, Entry]:
-        """A folder's entries. With `down_to`, layers below that depth are left unread."""
+    def down_to(self, paths: Iterable[str]) -> "RootFs":
+        """Only the layers from the top to the lowest that provides one of `paths`. All, if none does."""
+        depths = [found.depth for path in paths if (found := self.find(path))]
+        return RootFs(self.layers[: max(depths, default=len(self.layers)) + 1][::-1])
+
+    def listing(self, folder: str) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}
         hidden: set[str] = set()
-        for depth, layer in self._stack(posixpath.join(folder, "")):
-            if down_to is not None and depth > down_to:
-                break
+        for _, layer in self._stack(posixpath.join(folder, "")):
             for name, entry in layer.listing(folder).items():
                 if name not in hidden and not name.startswith(WHITEOUT):
                     entries.setdefault(name, entry)
             hidden |= {name[len(WHITEOUT) :] for name in layer.listing(folder) if name.startswith(WHITEOUT)}
-            if depth == down_to:
-                break
         return entries
 
     def read(self, paths: Collection[str]) -> dict[str, tuple[Entry, bytes]]:

@@ -1,7 +1,7 @@
 """A container image, in a registry, a layout or an archive."""
 
 import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from ..errors import PatchkitError
@@ -25,34 +25,43 @@ class InImage(Installed):
         self.image, self.root, self.platform = image, root, image.platform
         self.python = ImagePython(image, root)
         self.site = self.python.site_of(package, self.name)
-        # Listing a folder would otherwise pull every layer, down to those that predate the package.
-        found = root.find(self.locate(f"{package.name}/__init__.py"))
-        self._depth = found.depth if found else None
+        self._anchors = self.python.anchors(self.site, package)
+        self._installed = root.down_to(self._anchors)
+
+    def view(self, path: str) -> RootFs:
+        """Where to look for `path`. Bytecode that is not there must not cost a pull of every layer."""
+        return self._installed if "/__pycache__" in path else self.root
 
     def locate(self, path: str) -> str:
         """Where a file belongs in a layer. Through a symlink such as lib64, it would have no effect."""
         folder, name = posixpath.split(path)
-        return posixpath.join(self.root.resolve(f"{self.site}/{folder}"), name)
+        return posixpath.join(self.view(path).resolve(f"{self.site}/{folder}"), name)
 
     def read(self, paths: Collection[str]) -> dict[str, File]:
         places = {path: self.locate(path) for path in paths}
         found = self.root.read(places.values())
-        self._deepen(found)
+        if self._anchors:
+            self._anchors += found
+            self._installed = self.root.down_to(self._anchors)
         return {
             path: File(found[place][1], found[place][0].number("mode") & 0o7777)
             for path, place in places.items()
             if place in found
         }
 
-    def _deepen(self, places: Collection[str]) -> None:
-        if self._depth is not None:
-            self._depth = max(
-                [self._depth, *(found.depth for place in places if (found := self.root.find(place)))]
-            )
-
     def listing(self, folder: str) -> Mapping[str, bool]:
-        entries = self.root.listing(self.root.resolve(f"{self.site}/{folder}"), self._depth)
+        entries = self._installed.listing(self._installed.resolve(f"{self.site}/{folder}"))
         return {name: entry.kind == "folder" for name, entry in entries.items()}
+
+    def unseen_bytecode(self, paths: Iterable[str]) -> Iterator[str]:
+        """Where the layers that were not read could hold bytecode for these sources."""
+        level = self.image.environment.get("PYTHONOPTIMIZE", "0") or "0"
+        tag = f"cpython-{self.python.version.replace('.', '')}" + (
+            f".opt-{level}" if level in ("1", "2") else ""
+        )
+        for folder, name in map(posixpath.split, paths):
+            if name.endswith(".py") and len(self._installed.layers) < len(self.root.layers):
+                yield f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
 
 
 class ImageTree(Tree):

@@ -55,25 +55,29 @@ class ImagePython:
         ]
         for site in map(self._root.resolve, explicit + own):
             if self._has(site, package):
-                if not self._reorders_path(site):
+                if not self._reorders_path(site, package):
                     return site
                 return only_copy(package, where, self._copies(package) | {site: ["__init__.py"]})
         copies = self._copies(package)
         regular = [site for site in copies if self._has(site, package)]
         # A user's own folder, or a .pth file, could come before all of these.
-        if len(regular) > 1 and not any("/.local/" in site or self._reorders_path(site) for site in regular):
+        if len(regular) > 1 and not any(
+            "/.local/" in site or self._reorders_path(site, package) for site in regular
+        ):
             for site in self._system_sites():
                 if site in regular:
                     return site
         return only_copy(package, where, copies)
 
-    def _reorders_path(self, site: str) -> bool:
-        found = self._root.find(site)
-        names = [
-            f"{site}/{name}"
-            for name in self._root.listing(site, found.depth if found else 0)
-            if name.endswith(".pth")
-        ]
+    def anchors(self, site: str, package: Package) -> list[str]:
+        """Files of the layers that installed the package. Those below predate it, and are not listed."""
+        own = [f"{self._prefix}/pyvenv.cfg"] if self._venv else []
+        # Without the version, no name can be guessed for bytecode that is out of sight.
+        return [self._root.resolve(f"{site}/{package.name}/__init__.py"), *own] if self.version else []
+
+    def _reorders_path(self, site: str, package: Package) -> bool:
+        listing = self._root.down_to(self.anchors(site, package)).listing(site)
+        names = [f"{site}/{name}" for name in listing if name.endswith(".pth")]
         return any(b"sys.path" in data for _, data in self._root.read(names).values())
 
     def _system_sites(self) -> Iterator[str]:

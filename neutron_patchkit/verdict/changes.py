@@ -82,6 +82,9 @@ class Change:
         self.before, self.after = new.lines_before, new.lines_after
         self.owners = _owners(new if new.words else old, heading)
         """The functions and classes that the hunk shows the change to be in, the innermost first."""
+        headers = (line[line[0] == "async" :] for line in self.before + self.after)
+        self.neighbours = {line[1] for line in headers if line[0:1] in (["def"], ["class"]) and line[1:]} - {*self.owners}
+        """Those that it shows the change to be outside of."""
 
     def comments(self, step: int) -> set[str]:
         """The unchanged comments just before (-1) or after (1) the change."""

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from ..patch.model import Hunk
 from .changes import Change, Side, changes_of
 from .model import Finding
-from .sites import DISTINCTIVE, Site, sites_of, spread_sites
+from .sites import DISTINCTIVE, Site, frames, sites_of, spread_sites
 from .tokens import LONG_QUOTES, Scope, Tokens
 
 _RESEMBLANCE = 0.7
+_TWINS = 50
 _WORST_FIRST: tuple[Finding, ...] = ("absent", "both-ways", "unknown", "found")
 
 Taken = set[tuple[int, int]]
@@ -90,6 +91,8 @@ class _Search:
             return Proof("found", (site,))
         if rivals := [other for other in unfixed if self.is_rival(other, site)]:
             return self.against(rivals, site)
+        if self.fits_elsewhere(site, sites):
+            return Proof("unknown")
         if site.start == site.end:
             is_sound = self.is_deleted(site, unfixed)
         else:
@@ -147,6 +150,8 @@ class _Search:
     def is_home(self, site: Site) -> bool:
         """Whether this is the place that the hunk means, and not the same text somewhere else."""
         file = self.file
+        if site.end > site.start and (self.change.neighbours & self.scope_names(site) or self.lost_twin(site)):
+            return False
         if site.is_enclosed:
             return self.in_scope(site)
         if site.start == site.end or not set(self.change.owners) <= self.scope_names(site):
@@ -156,6 +161,12 @@ class _Search:
             return self.has_landmark(site, region) or (site.before > 0 and site.end >= region.stop)
         scope = self.scope_of(site.start)
         return self.names_scope(site) or self.has_landmark(site, range(scope.start, scope.end))
+
+    def lost_twin(self, site: Site) -> bool:
+        """Where an insertion begins like the line after it, diff could as well have marked that one as new."""
+        change, lines = self.change, self.change.new.lines
+        twins = ((lines[:1] == change.after[:1], site.after), (lines[-1:] == change.before[:1], site.before))
+        return not change.old.words and any(is_twin and not adjoins for is_twin, adjoins in twins)
 
     def has_landmark(self, site: Site, region: range) -> bool:
         """Context that adjoins the site inside the region, or that is in the region and nowhere else."""
@@ -186,6 +197,20 @@ class _Search:
             return other.context >= site.context or (is_intact and not site.is_enclosed)
         elsewhere = self.scope_of(other.start - bool(other.before)) != self.scope_of(site.start)
         return elsewhere and other.context > site.context and not self.names_scope(site)
+
+    def fits_elsewhere(self, site: Site, sites: list[Site]) -> bool:
+        """The context frames other text at least as well, so the site may be a twin that always read so."""
+        for frame in frames(self.change, self.file):
+            is_apart = all(frame.end < other.start or other.end < frame.start for other in [site, *sites[:_TWINS]])
+            is_own = frame.is_enclosed or self.scope_of(frame.start - bool(frame.before)) != self.scope_of(site.start)
+            is_better = frame.context > site.context or (frame.context == site.context and frame.is_enclosed)
+            if is_apart and is_own and is_better and self.in_scope(frame) and not self.names_function(site):
+                return True
+        return False
+
+    def names_function(self, site: Site) -> bool:
+        scope = self.scope_of(site.start)
+        return self.change.owners[:1] == [scope.name] and self.file.word(scope.start) != "class" and site.is_enclosed
 
     def near(self, site: Site, line: list[str]) -> list[int]:
         """Where else the line stands in the function that holds the site."""

@@ -1,5 +1,6 @@
 """The places in a file where the old or new text of a change stands, token for token."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ DISTINCTIVE = 3
 _SEPARATORS = OPENERS | {","}
 _JUMPS = ("return", "raise", "break", "continue")
 _INSERTED_STATEMENTS = 20
+_FRAME_SLACK = 20
 
 
 class Site(NamedTuple):
@@ -39,6 +41,19 @@ def sites_of(side: Side, change: Change, file: Tokens) -> list[Site]:
         ends = [at + len(line) for line in change.before[:1] for at in file.find(line)]
         starts = sorted({*ends, *(at for line in change.after[:1] for at in file.find(line))})
     return [_measure(change, file, start, start + len(words)) for start in starts]
+
+
+def frames(change: Change, file: Tokens) -> Iterator[Site]:
+    """The places that the hunk's context marks, whatever stands in them now."""
+    marks = sites_of(change.new._replace(end=change.new.start), change, file)
+    ends = [mark for mark in marks if mark.after]
+    reach = len(change.old.words) + len(change.new.words) + _FRAME_SLACK
+    for mark in marks:
+        end = next(iter(ends[(at := bisect_left(ends, (mark.start,))) : at + 1]), None)
+        if mark.before and end and end.start - mark.start <= reach:
+            yield Site(mark.start, end.start, mark.before, end.after)
+        else:
+            yield mark
 
 
 def spread_sites(change: Change, file: Tokens) -> Iterator[Site]:
@@ -78,6 +93,10 @@ def _adjoining(change: Change, file: Tokens, at: int, step: int) -> int:
         if change.comments(step) & file.comments_before(at):
             return DISTINCTIVE
         return int(at == (0 if step < 0 else len(file)))
+    ours = change.new
+    there, here = (at, ours.end) if step > 0 else (at - len(lines[0]), ours.start - len(lines[0]))
+    if 0 <= there < len(file) and file.starts_statement(there) and ours.tokens.indents[here] not in (None, file.indents[there]):
+        return 0
     matched = 0
     for line in lines:
         # A hunk that cannot see the opening bracket keeps a trailing comma that the file has shed.

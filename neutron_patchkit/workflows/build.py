@@ -1,8 +1,7 @@
 """The base image plus one layer, for every platform."""
 
 import json
-import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +16,7 @@ from ..system.files import source_date_epoch
 from ..system.tars import Members, pack
 from ..system.threads import in_parallel
 from ..trees import TreeLike
-from ..trees.image import PATCHES_LABEL, ImageTree, InImage
+from ..trees.image import PATCHES_LABEL, ImageTree
 from .layers import layer_members
 from .planning import SeriesLike, meet, plan_copy, unjudged_packages
 
@@ -109,12 +108,10 @@ def _plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) 
     for series in every:
         copy = tree.open_on(image, series.package)
         changes = plan_copy(series, copy)
-        members |= layer_members(
-            changes, {*changes.bytecode, *_unseen_bytecode(changes, copy)}, mtime, copy.locate
-        )
+        stale = {*changes.bytecode, *copy.unseen_bytecode(changes.before)}
+        own = layer_members(changes, stale, mtime, copy.locate)
+        members |= own | inherit_access(own, copy.view, mtime)
         total |= changes
-    headers = {path: header for path, (header, _) in members.items()}
-    members |= {folder.name: (folder, b"") for folder in inherit_access(headers, copy.root, mtime)}
     record = [
         {
             "package": series.package.name,
@@ -125,15 +122,5 @@ def _plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) 
         for series in every
         for patch in series.patches
     ]
-    return Addition(
-        image, pack(members), {PATCHES_LABEL: json.dumps(record)}, ", ".join(total.patches)
-    ), total
-
-
-def _unseen_bytecode(changes: ChangeSet, copy: InImage) -> Iterator[str]:
-    """A layer below those that we read may hold bytecode too. A whiteout for a missing file is harmless."""
-    tag = f"cpython-{copy.python.version.replace('.', '')}"
-    for path in (path for path in changes.before if path.endswith(".py") and copy.python.version):
-        folder, name = posixpath.split(path)
-        if "__pycache__" in copy.listing(folder):
-            yield f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
+    labels = {PATCHES_LABEL: json.dumps(record)}
+    return Addition(image, pack(members), labels, ", ".join(total.patches)), total

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from .. import limits
 from ..errors import PatchkitError
-from ..patch.apply import apply_series
+from ..patch.apply import applies, apply_commit
 from ..patch.model import Commit, Files, Series
 from ..system import files
 from ..system.retry import retrying
@@ -92,8 +92,11 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
     is_whole = f"{series.package.name}/__init__.py" in new
     compared = {*new, *(name for name in copy.names() if is_whole and not _LITTER.search(name))}
     old = copy.read(compared | series.paths)
-    if apply_series(series, {**old, **new})[1]:  # the copy has the series in it, which is not the user's edit
-        old = apply_series(series, old)[0]
+    # Patches of the series that the copy already has are not the user's edit.
+    state = {**old, **new}
+    for _, commit in series.commits():
+        if not applies(commit, state):
+            apply_commit(commit, old)
     changed = [
         path for path in compared if (path in old and old[path].data) != (path in new and new[path].data)
     ]

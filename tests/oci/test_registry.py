@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import NEW, OLD, PACKAGE, diff, need, program, project, sh, write
-from tests.support import servers
+from tests.support import NEW, OLD, PACKAGE, diff, need, program, project, servers, sh, write
 from tests.support.images import SITE, layout, pull, push, skopeo, venv_layer
 from tests.support.servers import FAULTS, PASSWORD, USER, Reply, Server, forwarding_to
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import NEW, OLD, PACKAGE, Repo, diff, project, snapshot, wheel, write
-from tests.support.images import Link, installed, tar, venv_layer
 from tests.support import venv as make_venv
+from tests.support.images import Link, installed, tar, venv_layer
 
 
 @pytest.fixture(autouse=True)

@@ -64,6 +64,12 @@ def test_the_layer_has_whiteouts_and_the_bases_own_folders(patchkit):
     assert layer[f"{SITE}/pkg/new"][0].uid == layer[f"{SITE}/pkg/new/n.py"][0].uid == 7
 
 
+def test_bytecode_in_a_layer_that_was_not_read_is_hidden_too(patchkit):
+    compiled = f"{SITE}/pkg/__pycache__/conf.cpython-311.pyc"
+    patchkit("build", layout("base", {compiled: "old"}, venv_layer()), "-t", "oci:out:x")
+    assert compiled.replace("/conf", "/.wh.conf") in pull("oci:out:x")[2]
+
+
 def test_no_path_goes_through_a_symlink(patchkit):
     base = layout("base", {**venv_layer({}), **installed(site="opt/site"), SITE: Link("/opt/site")})
     patchkit("build", base, "-t", "oci:out:x")

@@ -1,0 +1,127 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support import need, sh, snapshot, write
+
+IMAGE = "registry.example/ours/neutron:main@sha256:" + "1" * 64
+NEWER = IMAGE.replace("1111", "2222")
+ALL = "inventory/group_vars/all/all.yml"
+VARIABLE = "atmosphere_image_overrides"
+USUAL = f"""\
+---
+secret: !vault |
+  $ANSIBLE_VAULT;1.1;AES256
+  6162
+{VARIABLE}:  # ours
+    # needed until 2025.1
+    nova_api:   "x/nova:1"
+    glance: >-
+      x/glance:1
+
+other: [1,2]
+"""
+FORMS = {
+    "usual": USUAL,
+    "CRLF and BOM": "\ufeff" + USUAL.replace("\n", "\r\n"),
+    "no final newline": f"{VARIABLE}:\n  nova_api: x",
+    "empty": f"{VARIABLE}: {{}}\n",
+    "flow": f"{VARIABLE}: {{ nova_api: x }}  # one\n",
+    "JSON": json.dumps({VARIABLE: {"nova_api": "x"}}, indent=2),
+    "only comments": f"{VARIABLE}:\n  # nova_api: x\nother: 1\n",
+    "absent": "other: 1\n",
+    "absent, no final newline": "other: 1",
+    "empty file": "",
+}
+
+
+def overrides(path=ALL):
+    return yaml.load(Path(path).read_bytes(), yaml.BaseLoader)[VARIABLE]
+
+
+@pytest.fixture
+def override(patchkit):
+    return lambda *arguments, **options: patchkit(
+        "override", *arguments, "--inventory", "inventory", **options
+    )
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_set_change_and_remove_leave_the_file_as_it_began(form, override):
+    write(".", {ALL: FORMS[form]})
+    assert IMAGE in override(IMAGE, "--dry-run").out and Path(ALL).read_bytes() == FORMS[form].encode()
+    for image in (IMAGE, IMAGE, NEWER):
+        override(image)
+        assert overrides()["neutron_metadata"] == image
+    assert ("nova_api" in overrides()) == (form in list(FORMS)[:3] + ["flow", "JSON"])
+    for _ in range(2):
+        override("--remove")
+        assert Path(ALL).read_bytes() == FORMS[form].encode()
+
+
+@pytest.mark.parametrize("files", [{ALL: USUAL}, {"inventory/group_vars/all.yml": "a: 1\n"}, {}])
+def test_ansible_sees_the_override(files, override):
+    need("ansible-inventory")
+    before = snapshot(write(".", {"inventory/hosts.ini": "[controllers]\nctl1\n", **files}))
+    override(IMAGE)
+    host = json.loads(sh("ansible-inventory", "-i", "inventory/hosts.ini", "--host", "ctl1", input=b""))
+    assert host[VARIABLE]["neutron_metadata"] == IMAGE
+    override("--remove")
+    assert snapshot(".") == before
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("host_vars/ctl1", f"{VARIABLE}: {{}}"),
+        ("group_vars/all/more.json", json.dumps({VARIABLE: {}})),
+        ("hosts.yml", f"all:\n  vars:\n    {VARIABLE}: {{}}"),
+        ("hosts.ini", f"[all:vars]\n{VARIABLE}={{}}"),
+    ],
+)
+def test_a_second_definition_is_refused_by_name(name, text, override):
+    before = snapshot(write(".", {ALL: USUAL, f"inventory/{name}": text}))
+    error = override(IMAGE, expect=2).err
+    assert name in error and "all.yml:5" in error and snapshot(".") == before
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {ALL: f'{VARIABLE}: "{{{{ ours }}}}"\n'},
+        {ALL: f"shared: &a {{x: y}}\n{VARIABLE}: *a\n"},
+        {ALL: f"{VARIABLE}: [\n"},
+        {ALL: "$ANSIBLE_VAULT;1.1;AES256\n6162\n"},
+        {ALL: "a: 1\n", "inventory/group_vars/all.yml": USUAL},
+        {ALL: f"{VARIABLE}: " + "[" * 5000},
+        {ALL: USUAL.encode("utf-16")},
+    ],
+    ids=["template", "alias", "broken", "encrypted", "file that Ansible ignores", "nested", "UTF-16"],
+)
+def test_what_cannot_be_edited_safely_is_left_alone(files, override):
+    before = snapshot(write(".", files))
+    assert "all.yml" in override(IMAGE, expect=2).err and snapshot(".") == before
+
+
+@pytest.mark.parametrize("image", [IMAGE.partition("@")[0], IMAGE.replace(":main", ""), IMAGE + "\nx: y"])
+def test_it_needs_a_tag_and_a_digest(image, override):
+    write(".", {ALL: USUAL})
+    assert "error" in override(image, expect=2).err
+
+
+def test_the_key_that_nothing_reads_is_reported(override):
+    write(".", {ALL: f"{VARIABLE}:\n  neutron_ovn_metadata: x\n"})
+    assert "all.yml:2: neutron_ovn_metadata is a mistake" in override(IMAGE).err
+
+
+def test_a_linked_file_stays_linked_and_keeps_its_mode(override):
+    write(".", {"shared.yml": USUAL, "inventory/group_vars/all/x.yml": ""})
+    Path("shared.yml").chmod(0o600)
+    Path(ALL).symlink_to("../../../shared.yml")
+    override(IMAGE)
+    assert (
+        overrides("shared.yml")["neutron_metadata"] == IMAGE
+        and Path("shared.yml").stat().st_mode & 0o777 == 0o600
+    )
