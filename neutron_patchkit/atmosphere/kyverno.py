@@ -92,7 +92,9 @@ def _append(source: YamlText, images: SequenceNode, like: Node, patterns: list[s
     if images.flow_style:
         at = like.end_mark.index if is_here else text.index("[", start) + 1
         return at, at, "".join(f", {each}" if is_here else f"{each}, " for each in written)
-    dash = re.compile(r"^( *- +)", re.M).search(text, source.line_start(like.start_mark.index if is_here else start))
+    dash = re.compile(r"^( *- +)", re.M).search(
+        text, source.line_start(like.start_mark.index if is_here else start)
+    )
     lead = dash[1] if dash else "- "
     last = len(text[: like.end_mark.index].rstrip()) if is_here else dash.end() if dash else start
     return source.line_after(last, source.newline.join(lead + each for each in written))

@@ -77,13 +77,19 @@ class Side(NamedTuple):
 
 
 class Change:
-    def __init__(self, old: Side, new: Side, heading: str) -> None:
-        self.old, self.new, self.heading = old, new, heading
+    def __init__(self, old: Side, new: Side, hunk: Hunk) -> None:
+        self.old, self.new, self.hunk = old, new, hunk
         self.before, self.after = new.lines_before, new.lines_after
-        self.owners = _owners(new if new.words else old, heading)
+        # An earlier change of the hunk may have renamed the function that a deletion is in.
+        stays_level = (
+            old.tokens.indents[old.start : old.start + 1] == new.tokens.indents[new.start : new.start + 1]
+        )
+        self.owners = _owners(new if new.words or stays_level else old, hunk.heading)
         """The functions and classes that the hunk shows the change to be in, the innermost first."""
         headers = (line[line[0] == "async" :] for line in self.before + self.after)
-        self.neighbours = {line[1] for line in headers if line[0:1] in (["def"], ["class"]) and line[1:]} - {*self.owners}
+        self.neighbours = {line[1] for line in headers if line[0:1] in (["def"], ["class"]) and line[1:]} - {
+            *self.owners
+        }
         """Those that it shows the change to be outside of."""
 
     def comments(self, step: int) -> set[str]:
@@ -106,7 +112,7 @@ class Change:
             if begins and not decorated and at > start and _is_in_classes_only(tokens, at):
                 cuts.append(at)
             decorated, imported = word == "@", imports
-        return [Change(self.old, Side(tokens, *span), self.heading) for span in pairwise([*cuts, end])]
+        return [Change(self.old, Side(tokens, *span), self.hunk) for span in pairwise([*cuts, end])]
 
     @property
     def is_cosmetic(self) -> bool:
@@ -144,6 +150,6 @@ def changes_of(hunk: Hunk, *, is_python: bool, open_quote: str) -> list[Change]:
             Side(tokens, tokens.first_of_line(line), tokens.first_of_line(line + run.count(sign)))
             for tokens, line, sign in ((old, old_line, "-"), (new, new_line, "+"))
         ]
-        changes.append(Change(sides[0], sides[1], hunk.heading))
+        changes.append(Change(sides[0], sides[1], hunk))
         old_line, new_line = old_line + run.count("-"), new_line + run.count("+")
     return changes

@@ -117,7 +117,9 @@ class _Search:
             return Proof("absent", (rival,))
         # An insertion that ends like its own context always seems to be still needed, just after itself.
         if all(other.start == other.end in (site.start, site.end) for other in rivals):
-            return Proof("found", (site,), is_weak=True)
+            context = self.change.before + self.change.after
+            own = [line for line in self.change.new.lines if len(line) >= DISTINCTIVE and line not in context]
+            return Proof("found", (site,), is_weak=all(len(self.file.find(line)) > 1 for line in own))
         return Proof("both-ways", (rival,))
 
     def scope_of(self, at: int) -> Scope:
@@ -150,7 +152,9 @@ class _Search:
     def is_home(self, site: Site) -> bool:
         """Whether this is the place that the hunk means, and not the same text somewhere else."""
         file = self.file
-        if site.end > site.start and (self.change.neighbours & self.scope_names(site) or self.lost_twin(site)):
+        if site.end > site.start and (
+            self.change.neighbours & self.scope_names(site) or self.lost_twin(site)
+        ):
             return False
         if site.is_enclosed:
             return self.in_scope(site)
@@ -158,9 +162,17 @@ class _Search:
             return False
         if not file.starts_statement(site.start):
             region = file.statement(site.start)
-            return self.has_landmark(site, region) or (site.before > 0 and site.end >= region.stop)
+            ends_alike = site.before > 0 and site.end >= region.stop
+            return ends_alike or self.has_landmark(site, region) or self.sets_the_same_name(region)
         scope = self.scope_of(site.start)
         return self.names_scope(site) or self.has_landmark(site, range(scope.start, scope.end))
+
+    def sets_the_same_name(self, statement: range) -> bool:
+        """The hunk shows the change inside an assignment, and this is the file's only one to that name."""
+        ours = self.change.new.tokens
+        parent = next(ours.outer_lines(self.change.new.start), None)
+        target = [] if parent is None else ours.words[parent : parent + 2]
+        return target[1:] == ["="] and self.file.find(target) == [statement.start]
 
     def lost_twin(self, site: Site) -> bool:
         """Where an insertion begins like the line after it, diff could as well have marked that one as new."""
@@ -199,18 +211,22 @@ class _Search:
         return elsewhere and other.context > site.context and not self.names_scope(site)
 
     def fits_elsewhere(self, site: Site, sites: list[Site]) -> bool:
-        """The context frames other text at least as well, so the site may be a twin that always read so."""
+        """The context frames other text better, so the site may be a twin that always read so."""
+
+        def rank(place: Site) -> tuple[int, int]:
+            line = self.file.lines[min(place.start, len(self.file) - 1)]
+            return place.context, -abs(line - self.change.hunk.new_start)
+
         for frame in frames(self.change, self.file):
-            is_apart = all(frame.end < other.start or other.end < frame.start for other in [site, *sites[:_TWINS]])
-            is_own = frame.is_enclosed or self.scope_of(frame.start - bool(frame.before)) != self.scope_of(site.start)
-            is_better = frame.context > site.context or (frame.context == site.context and frame.is_enclosed)
-            if is_apart and is_own and is_better and self.in_scope(frame) and not self.names_function(site):
+            others = [site, *sites[:_TWINS]]
+            is_apart = all(frame.end < other.start or other.end < frame.start for other in others)
+            is_own = frame.is_enclosed or self.scope_of(frame.start - bool(frame.before)) != self.scope_of(
+                site.start
+            )
+            is_own |= frame.before > site.before > 0 or frame.after > site.after > 0
+            if is_apart and is_own and rank(frame) > rank(site) and self.in_scope(frame):
                 return True
         return False
-
-    def names_function(self, site: Site) -> bool:
-        scope = self.scope_of(site.start)
-        return self.change.owners[:1] == [scope.name] and self.file.word(scope.start) != "class" and site.is_enclosed
 
     def near(self, site: Site, line: list[str]) -> list[int]:
         """Where else the line stands in the function that holds the site."""
@@ -275,7 +291,9 @@ class _Search:
         removed = [
             line for line in change.old.lines if len(line) >= DISTINCTIVE and not self.target.kept.find(line)
         ]
-        if any(len(self.file.find(line)) == 1 and self.near(site, line) for line in removed):
+        survivors = sum(len(self.file.find(line)) == 1 and bool(self.near(site, line)) for line in removed)
+        is_exact = site.context >= sum(map(len, change.before + change.after))
+        if survivors > (len(removed) // 3 if is_exact else 0):
             return False
         # The context must be this place's own, or the text may live on, edited, in a twin.
         twins = [

@@ -47,7 +47,7 @@ class Trace(NamedTuple):
 
     def is_backed_by(self, tests: "Trace") -> bool:
         """Tests outlive rewrites of the code that they cover."""
-        return tests.is_strong and self.new_seen > 0 and self.old_share < _LITTLE_OLD + 0.1
+        return tests.is_strong and self.old_share < _LITTLE_OLD + 0.1
 
 
 def trace(diff: FileDiff, file: File | None) -> Trace:

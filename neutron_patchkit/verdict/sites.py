@@ -95,7 +95,11 @@ def _adjoining(change: Change, file: Tokens, at: int, step: int) -> int:
         return int(at == (0 if step < 0 else len(file)))
     ours = change.new
     there, here = (at, ours.end) if step > 0 else (at - len(lines[0]), ours.start - len(lines[0]))
-    if 0 <= there < len(file) and file.starts_statement(there) and ours.tokens.indents[here] not in (None, file.indents[there]):
+    if (
+        0 <= there < len(file)
+        and file.starts_statement(there)
+        and ours.tokens.indents[here] not in (None, file.indents[there])
+    ):
         return 0
     matched = 0
     for line in lines:

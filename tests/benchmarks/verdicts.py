@@ -27,7 +27,9 @@ def derive(repository, count, seed):
     finals = [tag for tag in git("tag", "--sort=-v:refname").split() if re.fullmatch(r"\d\d\.\d+\.\d+", tag)]
     tags = [tag for tag in finals if int(tag[:2]) > int(finals[0][:2]) - 7]
     held = {tag: set(re.findall(r"Change-Id: (I\w{40})", git("log", "--format=%B", tag))) for tag in tags}
-    log = git("log", "--no-merges", "-z", "--format=%H %B", "-i", "--grep=Closes-Bug", f"{tags[-1]}..{tags[0]}")
+    log = git(
+        "log", "--no-merges", "-z", "--format=%H %B", "-i", "--grep=Closes-Bug", f"{tags[-1]}..{tags[0]}"
+    )
     fixes = re.findall(r"(?:^|\0)(\w{40}) (?!Revert)[^\0]*Change-Id: (I\w{40})", log)
     for commit, change in rng.sample(fixes, min(count // 2, len(fixes))):
         for label in (True, False):
@@ -37,8 +39,22 @@ def derive(repository, count, seed):
 
 def reverse_applies(series, tree, folder):
     runtime = [path for path in series.paths if "/tests/" not in path]
-    write(folder / "tree", {".keep": "", **{path: file.data for path, file in tree.open(series.package)[0].read(runtime).items()}})
-    command = ["git", "apply", "-R", "--check", "--exclude=*/tests/*", f"--include={series.package.name}/*", series.patches[0].path]
+    write(
+        folder / "tree",
+        {
+            ".keep": "",
+            **{path: file.data for path, file in tree.open(series.package)[0].read(runtime).items()},
+        },
+    )
+    command = [
+        "git",
+        "apply",
+        "-R",
+        "--check",
+        "--exclude=*/tests/*",
+        f"--include={series.package.name}/*",
+        series.patches[0].path,
+    ]
     return subprocess.run(command, cwd=folder / "tree", capture_output=True).returncode == 0
 
 
@@ -47,15 +63,33 @@ def judge(options, row):
     with tempfile.TemporaryDirectory() as folder:
         patches = write(Path(folder, "patches"), {"fix.patch": Repository(options.clone).export(commit)})
         try:
-            series, tree = kit.load_series(patches, options.package), kit.open_tree(f"git+{options.clone}@{tag}")
+            series, tree = (
+                kit.load_series(patches, options.package),
+                kit.open_tree(f"git+{options.clone}@{tag}"),
+            )
         except kit.PatchkitError:
             return None
-        if not any(path.endswith(".py") and "/tests/" not in path for path in series.paths) and options.derive:
+        if (
+            not any(path.endswith(".py") and "/tests/" not in path for path in series.paths)
+            and options.derive
+        ):
             return None
         files = kit.bump_check(series, tree).patches[0].verdict
         start = time.perf_counter()
-        history = files if options.files_only else kit.bump_check(series, tree, upstream=options.clone).patches[0].verdict
-        return commit[:10], tag, label, files, history, time.perf_counter() - start, reverse_applies(series, tree, Path(folder))
+        history = (
+            files
+            if options.files_only
+            else kit.bump_check(series, tree, upstream=options.clone).patches[0].verdict
+        )
+        return (
+            commit[:10],
+            tag,
+            label,
+            files,
+            history,
+            time.perf_counter() - start,
+            reverse_applies(series, tree, Path(folder)),
+        )
 
 
 def report(results):
