@@ -27,7 +27,7 @@ def private_machine(request, tmp_path, tmp_path_factory, monkeypatch):
     for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DOCKER_CONFIG"):
         (home / name).mkdir()
         monkeypatch.setenv(name, str(home / name))
-    for name in ("SOURCE_DATE_EPOCH", "REGISTRY_AUTH_FILE"):
+    for name in ("SOURCE_DATE_EPOCH", "REGISTRY_AUTH_FILE", "PYTHONPATH"):
         monkeypatch.delenv(name, raising=False)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "tests")

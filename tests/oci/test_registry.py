@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import NEW, OLD, PACKAGE, diff, need, program, project, servers, sh, write
-from tests.support.images import SITE, layout, pull, push, skopeo, venv_layer
+from tests.support.images import SITE, Folder, layout, pull, push, skopeo, venv_layer
 from tests.support.servers import FAULTS, PASSWORD, USER, Reply, Server, forwarding_to
 
 LOGIN = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
@@ -16,8 +16,9 @@ CONF = f"{SITE}/pkg/conf.py"
 @pytest.fixture
 def base(repository):
     project()
+    folders = {str(path): Folder() for path in reversed(Path(CONF).parents)}
     return push(
-        layout("base", {"etc/os": os.urandom(999)}, venv_layer({**PACKAGE, "pkg/b.py": "a\n"})),
+        layout("base", {"etc/os": os.urandom(999)}, folders | venv_layer({**PACKAGE, "pkg/b.py": "a\n"})),
         f"{repository}/base:1",
     )
 
