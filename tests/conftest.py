@@ -27,6 +27,8 @@ def private_machine(request, tmp_path, tmp_path_factory, monkeypatch):
     for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DOCKER_CONFIG"):
         (home / name).mkdir()
         monkeypatch.setenv(name, str(home / name))
+    (home / "DOCKER_CONFIG/config.json").write_text("{}")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/no-daemon")
     for name in ("SOURCE_DATE_EPOCH", "REGISTRY_AUTH_FILE", "PYTHONPATH"):
         monkeypatch.delenv(name, raising=False)
     for role in ("AUTHOR", "COMMITTER"):
