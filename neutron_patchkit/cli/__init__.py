@@ -1,5 +1,7 @@
 """The command line: arguments in, text or JSON out, and exit codes."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,9 @@ from . import arguments, terminal
 
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done, or nothing to do. 1: the answer is no. 2: there is no answer."""
+    # A run is short and makes few cycles. Looking for them, also at exit, costs a fifth of a warm build.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     options = arguments.parse(sys.argv[1:] if argv is None else argv)
     progress.visible = sys.stderr.isatty()
     with suppress(ValueError):  # only the main thread may

@@ -17,6 +17,7 @@ from ..system.threads import ahead
 from .tar import Entry, Walk, inflate
 
 _INDEX_BYTES = 64 * limits.MIB
+_WITHOUT_REFERENCES = 2  # the marshal version that is quickest for small records
 _KEPT_BYTES = 32 * limits.MIB
 
 
@@ -60,7 +61,7 @@ class _Index:
         self._append(folder, name, entry)
 
     def _append(self, folder: str, name: str, entry: Entry) -> None:
-        record = marshal.dumps((name, *entry))
+        record = marshal.dumps((name, *entry), _WITHOUT_REFERENCES)
         self.folders[folder] += record
         self._size += len(record)
         self._count += 1

@@ -46,8 +46,10 @@ class Entry(NamedTuple):
 
 def _number(field: bytes) -> int:
     try:
-        return abs(int(field.partition(b"\0")[0].strip() or b"0", 8))
+        return abs(int(field.partition(b"\0")[0], 8))
     except ValueError:
+        if not field.partition(b"\0")[0].strip():
+            return 0
         if field[0] == 0x80:
             return int.from_bytes(field[1:], "big")
         raise DamagedError("not a tar archive, or a damaged one") from None

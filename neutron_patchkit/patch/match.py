@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import compress, count
 from typing import Literal, NamedTuple
 
 from .model import Hunk
@@ -13,6 +14,7 @@ Outcome = Literal["fits", "mismatch", "already-applied", "both-ways", "several-p
 # What git and `diff -p` put after @@: by default the last unindented line, for Python the last definition.
 _HEADINGS = (re.compile(r"[A-Za-z_$]"), re.compile(r"\s*(?:class|def|async def)\s"))
 _COMMON = 200
+_SCANS = 12  # for this few searches, scanning the file is quicker than indexing it
 
 
 class Placement(NamedTuple):
@@ -21,10 +23,11 @@ class Placement(NamedTuple):
 
 
 class Text:
-    """A file's lines, with indexes that are built only if a hunk has moved."""
+    """A file's lines, with indexes that are built only when they pay."""
 
     def __init__(self, lines: list[str]) -> None:
         self.lines = lines
+        self._searches = 0
 
     @cached_property
     def positions(self) -> dict[str, list[int]]:
@@ -57,8 +60,14 @@ class Text:
         old = hunk.old
         if not old:
             return []
-        rarest = min(range(len(old)), key=lambda index: len(self.positions.get(old[index], ())))
-        starts = (number - rarest for number in self.positions.get(old[rarest], ()))
+        self._searches += 1
+        if self._searches > _SCANS:
+            anchor = min(range(len(old)), key=lambda index: len(self.positions.get(old[index], ())))
+            numbers = self.positions.get(old[anchor], [])
+        else:
+            anchor = old.index(max(old, key=len))
+            numbers = list(compress(count(), map(old[anchor].__eq__, self.lines)))
+        starts = (number - anchor for number in numbers)
         return [start for start in starts if start >= floor and self.holds(hunk, old, start)]
 
     def nearest(self, wanted: list[str], expected: int) -> tuple[int, int]:
