@@ -85,8 +85,9 @@ def bump_check(session):
     (session.log if report.ok else session.error)(report.next_step)
 
 
-def destinations(environment=os.environ):
+def destinations():
     """The names that a pipeline publishes, from GitLab's or GitHub's variables."""
+    environment = os.environ
     if "GITLAB_CI" in environment:
         repository = environment["CI_REGISTRY_IMAGE"]
         tags = [environment["CI_COMMIT_REF_SLUG"], environment["CI_COMMIT_SHORT_SHA"]]

@@ -1,6 +1,5 @@
 """The docs' examples, and the files around the package."""
 
-import importlib.util
 import re
 import shlex
 import shutil
@@ -104,13 +103,10 @@ def test_the_pipelines_sessions_publish_what_they_staged(repository, monkeypatch
     ("event", "ref", "tags"),
     [("push", "fix/a+b", ["fix-a_b", "sha-0123456"]), ("release", "v1.2", ["v1.2", "sha-0123456", "latest"])],
 )
-def test_githubs_tags(event, ref, tags):
-    spec = importlib.util.spec_from_file_location("noxfile", ROOT / "noxfile.py")
-    spec.loader.exec_module(noxfile := importlib.util.module_from_spec(spec))
-    variables = {
-        "GITHUB_REPOSITORY": "Us/X",
-        "GITHUB_REF_NAME": ref,
-        "GITHUB_SHA": "0123456789",
-        "GITHUB_EVENT_NAME": event,
-    }
-    assert noxfile.destinations(variables) == [f"ghcr.io/us/x:{tag}" for tag in tags]
+def test_githubs_tags(event, ref, tags, monkeypatch):
+    variables = {"REPOSITORY": "Us/X", "REF_NAME": ref, "SHA": "0123456789", "EVENT_NAME": event}
+    monkeypatch.delenv("GITLAB_CI", raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+    printed = sh(sys.executable, "-B", "-c", "import noxfile; print(*noxfile.destinations())", cwd=ROOT)
+    assert printed.split() == [f"ghcr.io/us/x:{tag}" for tag in tags]

@@ -36,7 +36,7 @@ def deployed_image(path: Path) -> Reference:
 
     image = parse_reference(re.sub(r"\{\{\s*(.*?)\s*\}\}", substitute, text_of(node)))
     if not image.digest:
-        message = f"this Atmosphere names only a tag, {image}, which has been rebuilt since you deployed it"
+        message = f"this Atmosphere names only a tag, {image}, which may have moved since you deployed it"
         hint = "the cluster's pods know the digest: use daemonset: as the tree"
         raise PatchkitError(message, where=source.place(node), hint=hint)
     return image
