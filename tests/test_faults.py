@@ -1,4 +1,4 @@
-"""The machine misbehaves, or the input is huge. Each run is a real process, under a cap on memory and time."""
+"""The machine misbehaves, or the input is huge. Runs are real processes, with caps on memory and time."""
 
 import gzip
 import os

@@ -175,7 +175,7 @@ class _Search:
         return target[1:] == ["="] and self.file.find(target) == [statement.start]
 
     def lost_twin(self, site: Site) -> bool:
-        """Where an insertion begins like the line after it, diff could as well have marked that one as new."""
+        """Where an insertion begins like the line after it, diff could have marked that one as new."""
         change, lines = self.change, self.change.new.lines
         twins = ((lines[:1] == change.after[:1], site.after), (lines[-1:] == change.before[:1], site.before))
         return not change.old.words and any(is_twin and not adjoins for is_twin, adjoins in twins)

@@ -1,4 +1,4 @@
-"""Really delete things, in a network namespace that ends with the check's process. It fails on an affected node."""
+"""Really delete things, in a network namespace that ends with the process. Fails on an affected node."""
 
 import ctypes
 import os

@@ -10,7 +10,8 @@ INVENTORY = {"group_vars/all/all.yml": "# ours\natmosphere_image_overrides:\n  n
 
 
 def collection(image):
-    text = f'atmosphere_release: "2024.2"\n_atmosphere_images:\n  neutron_metadata: "{{{{ atmosphere_image_prefix }}}}{image}"\n'
+    text = 'atmosphere_release: "2024.2"\n_atmosphere_images:\n'
+    text += f'  neutron_metadata: "{{{{ atmosphere_image_prefix }}}}{image}"\n'
     return f"atmosphere:{write('collections', {VARS: text})}"
 
 

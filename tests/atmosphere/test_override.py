@@ -55,7 +55,7 @@ def test_set_change_and_remove_leave_the_file_as_it_began(form, override):
     for image in (IMAGE, IMAGE, NEWER):
         override(image)
         assert overrides()["neutron_metadata"] == image
-    assert ("nova_api" in overrides()) == (form in list(FORMS)[:3] + ["flow", "JSON"])
+    assert ("nova_api" in overrides()) == (form in [*list(FORMS)[:3], "flow", "JSON"])
     for _ in range(2):
         override("--remove")
         assert Path(ALL).read_bytes() == FORMS[form].encode()

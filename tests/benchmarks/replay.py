@@ -35,7 +35,8 @@ def compare(series, start, result):
     write(start, {path: file and file.data for path, file in changes.files.items()})
     same = snapshot(f"{start}/{name}") == snapshot(f"{result}/{name}")
     print(
-        f"{len(series.patches)} patches, {len(changes.files)} files: {'the same bytes' if same else 'DIFFERENT'}"
+        f"{len(series.patches)} patches, {len(changes.files)} files:",
+        "the same bytes" if same else "DIFFERENT",
     )
     return same
 

@@ -74,7 +74,8 @@ def releases(options):
         return kit.releases(kit.load_series(ROOT / "patches", "neutron"), since="25.0.0")
 
     versions = " ".join(row.version for row in table().releases)
-    fetch = f"{sys.executable} -m pip download -q --no-deps --no-cache-dir --ignore-requires-python -d $v neutron==$v"
+    fetch = f"{sys.executable} -m pip download -q --no-deps --no-cache-dir --ignore-requires-python"
+    fetch += " -d $v neutron==$v"
     check = f"{sys.executable} -m zipfile -e $v/*.whl $v; git -C $v apply -R --check {HAPROXY} || :"
     check = (
         f"(cd $v; unzip -q *.whl {FILE}; git apply -R --check {HAPROXY} || :)"
@@ -131,7 +132,8 @@ def images(options):
                     "the library, warm": partial(kit.build_image, series, base, f"{host}/ours:1"),
                 },
             )
-        stages = f"FROM {base} AS work\nUSER 0\nRUN sed -i '/maxconn     1024/a\\    nbthread    2' /{SITE}/{FILE}\n"
+        stages = f"FROM {base} AS work\nUSER 0\n"
+        stages += f"RUN sed -i '/maxconn     1024/a\\    nbthread    2' /{SITE}/{FILE}\n"
         write(
             "context",
             {"Containerfile": f"{stages}FROM {base}\nCOPY --from=work /{SITE}/{FILE} /{SITE}/{FILE}\n"},

@@ -28,7 +28,7 @@ def cold():
 
 
 def race(title, contestants, runs=7):
-    """Print each one's median, and its ratio to the first. A contestant is a function, or (set-up, function)."""
+    """Print each median, and its ratio to the first. A contestant is a function, or (set-up, function)."""
     times = {name: [] for name in contestants}
     for _ in range(runs):
         for name, entry in contestants.items():
@@ -46,7 +46,8 @@ def race(title, contestants, runs=7):
 
 def peak_megabytes(*arguments):
     """Measured by the command itself: a child's ru_maxrss starts at its parent's."""
-    script = "import sys; from neutron_patchkit.cli import main; main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    script = "import sys; from neutron_patchkit.cli import main; main(sys.argv[1:]); "
+    script += "print(open('/proc/self/status').read())"
     status = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
     ).stdout

@@ -70,10 +70,8 @@ def test_the_docs_playbook_changes_a_node_once(python, tmp_path):
         },
     )
     sh("uv", "build", "--quiet", "--wheel", "--out-dir", "dist", ROOT)
-    variables = (
-        f"home={tmp_path}/opt own_python={shutil.which('python3')} target_python={python} apply_options=''"
-    variables += f" ansible_python_interpreter={sys.executable}"
-    )
+    variables = f"home={tmp_path}/opt target_python={python} apply_options=''"
+    variables += f" own_python={sys.executable} ansible_python_interpreter={sys.executable}"
     runs = [
         sh("ansible-playbook", "-i", "hosts", "-e", variables, "playbook.yml", input=b"") for _ in range(2)
     ]

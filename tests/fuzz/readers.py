@@ -55,7 +55,8 @@ _GIT = (
     + "1" * 40
     + " Mon Sep 17 00:00:00 2001\nSubject: x\n\n---\n pkg/conf.py | 1 +\n 1 file changed\n\n"
 )
-_RENAME = 'diff --git a/pkg/f.py "b/pkg/\\303.py"\nold mode 100644\nnew mode 100755\nrename from pkg/f.py\nrename to pkg/g.py\n'
+_RENAME = 'diff --git a/pkg/f.py "b/pkg/\\303.py"\nold mode 100644\nnew mode 100755\n'
+_RENAME += "rename from pkg/f.py\nrename to pkg/g.py\n"
 _TAR = tar({"a/b": "x", "a/l": Link("../a"), "a/l/" + "n" * 120: "y", "h": Link("a/b", b"1"), "a/.wh.c": ""})
 SEEDS = {
     series: [b"# x\na.patch -p1 -R # y\r\n"],
@@ -64,7 +65,8 @@ SEEDS = {
         for text in (
             f"{_GIT}diff --git a/pkg/conf.py b/pkg/conf.py\nindex 1234567..89abcde 100644\n{FIX}-- \n2\n",
             _RENAME + diff(OLD, OLD.replace("return", "yield (\n  1,\n),")),
-            "Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Transfer-Encoding: quoted-printable\n\n"
+            "Content-Type: multipart/mixed; boundary=b\n\n--b\n"
+            + "Content-Transfer-Encoding: quoted-printable\n\n"
             + FIX
             + "--b--\n",
             diff("a\nb\nc\n", None, "pkg/f.py")

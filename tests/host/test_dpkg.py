@@ -14,7 +14,8 @@ def install(host, monkeypatch):
     monkeypatch.setenv("DPKG_ADMINDIR", str(database))
 
     def build_and_install(version, conf=OLD):
-        control = f"Package: python3-pkg\nVersion: {version}\nArchitecture: all\nMaintainer: tests\nDescription: x\n"
+        control = f"Package: python3-pkg\nVersion: {version}\nArchitecture: all\n"
+        control += "Maintainer: tests\nDescription: x\n"
         write(f"deb{host.site}", {**PACKAGE, "pkg/conf.py": conf, "pkg/gone.py": "a = 1\n"})
         write("deb", {"DEBIAN/control": control})
         sh("dpkg-deb", "--root-owner-group", "--build", "deb", "x.deb")

@@ -54,6 +54,7 @@ def test_a_refused_mount_becomes_an_upload(status, base, repository, proxy, via,
         if "mount=" in request.path:
             request.path = request.path.partition("?")[0]
             return respond(request) if status == 202 else Reply(401)
+        return None
 
     proxy.fault = no_mounts
     patchkit("build", via(base), "-t", via(f"{repository}/ours:1"))
@@ -120,6 +121,7 @@ def test_a_token_that_expires_mid_push_is_renewed(base, repository, proxy, patch
             return Reply(
                 401, headers={"WWW-Authenticate": f'Bearer realm="http://{proxy.host}/token",service="x"'}
             )
+        return None
 
     proxy.fault = with_tokens
     store_login(proxy.host)
@@ -140,6 +142,7 @@ def test_a_redirect_to_another_port_gets_no_credentials(challenges, base, regist
                 return Reply(
                     307, headers={"Location": f"http://{storage.host}{request.path}?signature={PASSWORD}"}
                 )
+            return None
 
         proxy.fault = redirect
         challenge = {"WWW-Authenticate": f'Bearer realm="http://{storage.host}/token"'}

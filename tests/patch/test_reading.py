@@ -37,11 +37,13 @@ def test_utf16_is_named_as_the_cause(name, patchkit):
     ("patch", "named"),
     [
         (
-            "diff --git a/pkg/x.bin b/pkg/x.bin\nindex 1234567..89abcde 100644\nBinary files a/pkg/x.bin and b/pkg/x.bin differ\n",
+            "diff --git a/pkg/x.bin b/pkg/x.bin\nindex 1234567..89abcde 100644\n"
+            "Binary files a/pkg/x.bin and b/pkg/x.bin differ\n",
             "binary",
         ),
         (
-            "diff --git a/pkg/l b/pkg/l\nnew file mode 120000\n--- /dev/null\n+++ b/pkg/l\n@@ -0,0 +1 @@\n+x\n",
+            "diff --git a/pkg/l b/pkg/l\nnew file mode 120000\n"
+            "--- /dev/null\n+++ b/pkg/l\n@@ -0,0 +1 @@\n+x\n",
             "symlink",
         ),
         (

@@ -13,7 +13,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PATCHKIT = [sys.executable, "-m", "neutron_patchkit"]
-OLD = 'import os\n\nTEMPLATE = """\nglobal\n    maxconn 1024\n    daemon\n"""\n\n\ndef render():\n    return TEMPLATE\n'
+OLD = 'import os\n\nTEMPLATE = """\nglobal\n    maxconn 1024\n    daemon\n"""\n'
+OLD += "\n\ndef render():\n    return TEMPLATE\n"
 NEW = OLD.replace("    daemon", "    nbthread 2\n    daemon")
 MOVED = "# moved down\nimport sys\n" + OLD
 PACKAGE = {"pkg/__init__.py": "", "pkg/conf.py": OLD}

@@ -10,7 +10,7 @@ PYTHON = "/usr/bin/python3.11"
 
 
 def make(folder, *, sort="name"):
-    """Neutron 25.2.1 in a venv, on Debian 12 with haproxy. Returns the image; the files stay in folder/root."""
+    """Neutron 25.2.1 in a venv, on Debian 12 with haproxy. Returns the image's name."""
     need("debootstrap", "umoci", "uv", root=True)
     root, venv = folder / "root", folder / "app" / VENV
     sh("debootstrap", "--variant=minbase", "--include=python3,haproxy", "bookworm", root)

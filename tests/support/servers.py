@@ -135,6 +135,7 @@ class Server:
             if left[0] and re.search(pattern, f"{request.method} {request.path}"):
                 left[0] -= 1
                 return spoil(respond(request)) if callable(spoil) else spoil
+            return None
 
         self.fault = fault
 

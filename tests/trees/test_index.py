@@ -116,6 +116,7 @@ def test_a_spoiled_range_never_changes_a_verdict(fault, after, history, index, p
     def on_the_nth(request, respond):
         if "pkg-2.2" in request.path and len(index.seen("pkg-2.2")) == after + 1:
             return spoil(respond(request)) if callable(spoil) else spoil
+        return None
 
     index.fault = on_the_nth
     assert patchkit("releases", "--since", "2.2", "--json").json["all_contained_from"] == "2.2"

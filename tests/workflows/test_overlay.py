@@ -1,11 +1,10 @@
 import os
 import py_compile
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import FIX, NEW, OLD, PACKAGE, diff, project, snapshot, write
+from tests.support import FIX, NEW, OLD, PACKAGE, diff, project, sh, snapshot, write
 from tests.support.images import SITE, installed
 
 
@@ -46,7 +45,7 @@ def test_a_folder_cannot_delete_but_a_tar_can(patchkit):
     project({"x.patch": FIX + diff("a\n", None, "pkg/b.py")}, base="tree")
     assert "FILE.tar" in patchkit("overlay", "-o", "out", expect=1).err
     patchkit("overlay", "-o", "out.tar")
-    assert tarfile.open("out.tar").getnames() == ["pkg/.wh.b.py", "pkg/conf.py"]
+    assert sh("tar", "-tf", "out.tar").split() == ["pkg/.wh.b.py", "pkg/conf.py"]
 
 
 def test_the_tar_is_reproducible(patchkit):
@@ -60,7 +59,7 @@ def test_bytecode_that_is_never_checked_needs_a_layer(patchkit):
     compiled = Path(compile_as("UNCHECKED_HASH"))
     assert compiled.name in patchkit("overlay", "-o", "out", expect=1).err
     patchkit("overlay", "-o", "out.tar")
-    assert f"pkg/__pycache__/.wh.{compiled.name}" in tarfile.open("out.tar").getnames()
+    assert f"pkg/__pycache__/.wh.{compiled.name}" in sh("tar", "-tf", "out.tar")
 
 
 def test_the_time_never_equals_the_one_in_old_bytecode(patchkit, monkeypatch):

@@ -4,7 +4,8 @@ import pytest
 
 from tests.support import FIX, NEW, OLD, PACKAGE, diff, project, venv, write
 
-CHECK = "def check_render():\n    from pkg import conf\n    assert 'nbthread' in conf.render(), 'no thread limit'\n"
+CHECK = "def check_render():\n    from pkg import conf\n"
+CHECK += "    assert 'nbthread' in conf.render(), 'no thread limit'\n"
 
 
 def failures(patchkit, *arguments):
