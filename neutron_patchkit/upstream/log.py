@@ -13,6 +13,7 @@ _OWN_NAMES = re.compile(
 )
 _ANY_NAME = re.compile(r"\bI[0-9a-f]{7,40}\b|\b[0-9a-f]{7,40}\b")
 _REVERTED_SUBJECT = re.compile(r'\A(?:\[.*?\] *)?Revert:? "(.*)"')
+_UNDOING = re.compile(r"revert|back(?:s|ed|ing)?[ -]?out|undo|roll(?:s|ed)?[ -]?back")
 _SHORTEST = 7
 
 
@@ -24,7 +25,7 @@ class Logged(NamedTuple):
     names: list[str]
     """Its own hash, its Change-Id, and the commits that it was picked from."""
     undoes: list[str]
-    """Whatever it names, if it speaks of reverting. Too many only costs a proof."""
+    """Whatever it names, if it speaks of undoing. Too many only costs a proof."""
 
 
 def _same(name: str, other: str) -> bool:
@@ -37,7 +38,7 @@ class Log:
     def __init__(self, repository: Repository, *tips: str) -> None:
         git = repository.git
         extent = git("rev-parse", "--is-shallow-repository", *tips)
-        key = f"log 1 {extent} {repository.name if extent.startswith('true') else ''}"
+        key = f"log 2 {extent} {repository.name if extent.startswith('true') else ''}"
         self._rows, self._by_name, self._by_undone = cache.memo(key, lambda: _index(repository, tips))
 
     def _row(self, position: int) -> Logged:
@@ -81,7 +82,7 @@ def _index(
         message = record[40:]
         names = [record[:40], *(first or second for first, second in _OWN_NAMES.findall(message))]
         undoes = []
-        if "evert" in message or "EVERT" in message:
+        if _UNDOING.search(message.lower()):
             undoes = [name for name in _ANY_NAME.findall(message) if name not in names]
             undoes += [f'"{subject}' for subject in _REVERTED_SUBJECT.findall(message)]
         rows.append("\0".join((message.partition("\n")[0], " ".join(names), "\n".join(undoes))))

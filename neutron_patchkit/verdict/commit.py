@@ -1,6 +1,6 @@
 """The verdict on one commit, from the base's files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -11,7 +11,8 @@ from ..patch.match import Text
 from ..patch.model import Commit, File, FileDiff, Files, Hunk
 from ..patch.scope import is_test
 from .model import Evidence, Finding, Judgement, Verdict
-from .proof import Proof, Taken, Target, prove
+from .places import Target
+from .proof import Proof, Taken, prove
 from .similarity import ENOUGH_NEW, Trace, total, trace
 from .tokens import LONG_QUOTES, Tokens
 
@@ -68,11 +69,11 @@ def judge_commit(commit: Commit, files: Files) -> Judgement:
     verdict = _weigh(commit, files, {item.finding for item in real}, {problem.kind for problem in problems})
     if verdict == "likely-contained":
         evidence = [_reworked(item) for item in evidence]
-    blocked = [problem for problem in problems if is_test(problem.path)]
-    if len(blocked) == len(problems):
+    # Where every hunk looks fine by itself, say what stops the patch.
+    if verdict == "conflict" and findings <= {"absent", "found"}:
         evidence += [
-            Evidence("unknown", f"a test stops the patch: {p.message}", p.path, p.line, p.patch_line)
-            for p in blocked
+            Evidence("stops", p.message, p.path, p.line, p.patch_line, _lines_apart(p.expected, p.found))
+            for p in problems
         ]
     return Judgement(verdict, tuple(evidence))
 
@@ -188,11 +189,16 @@ def _examine_hunks(diff: FileDiff, file: File) -> Iterator[_Outcome]:
 
 
 def _differences(hunk: Hunk, text: Text) -> tuple[int, tuple[str, ...]]:
-    wanted = [line.rstrip() for line in hunk.new[:1000]]
+    wanted = hunk.new[:1000]
     start, shared = text.nearest(wanted, hunk.new_start)
-    found = [line.rstrip() for line in text.lines[start : start + len(wanted) + 3]] if shared else []
+    found = text.lines[start : start + len(wanted) + 3] if shared else []
+    return start + 1 if shared else 0, _lines_apart(wanted, found)
+
+
+def _lines_apart(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:
+    wanted, found = ([line.rstrip() for line in side[:1000]] for side in (ours, theirs))
     shown = []
     for tag, a, a_end, b, b_end in SequenceMatcher(None, wanted, found).get_opcodes():
-        if tag != "equal" and (a < len(wanted) or a < a_end):
+        if tag != "equal" and a < len(wanted):
             shown += [f"-{line}" for line in wanted[a:a_end]] + [f"+{line}" for line in found[b:b_end]]
-    return start + 1 if shared else 0, tuple(line[:200] for line in shown[:_SHOWN_DIFFERENCES])
+    return tuple(line[:200] for line in shown[:_SHOWN_DIFFERENCES])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..patch.model import Commit, Files
 from .commit import judge_commit, runtime_diffs
 from .model import Evidence, Judgement, Verdict
+from .similarity import was_taken_out
 
 UNSETTLED: tuple[Verdict, ...] = ("likely-contained", "conflict", "ambiguous")
 
@@ -39,11 +40,12 @@ def weigh_history(
     if sighting.reverted_by:
         return concluding(
             "conflict" if verdict == "likely-contained" else verdict,
-            f"{seen}, but {sighting.reverted_by[:10]} reverts it",
+            f"{seen}, but {sighting.reverted_by[:10]} reverts it or part of it",
         )
     if verdict == "contained":
         return concluding(verdict, seen)
-    if verdict not in UNSETTLED or any(item.finding == "absent" for item in judgement.evidence):
+    is_missing = any(item.finding == "absent" for item in judgement.evidence)
+    if verdict not in UNSETTLED or is_missing or was_taken_out(runtime_diffs(commit), installed):
         return concluding(verdict, f"{seen}, but the files show that some of the patch is missing")
     if not any(judge_commit(commit, files).verdict == "contained" for files in sighting.results):
         return concluding(verdict, f"{seen}, but that commit does not do all that the patch does")

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from keyword import iskeyword
 from typing import NamedTuple
 
-from ..patch.model import File, FileDiff, decode
+from ..patch.match import Text
+from ..patch.model import File, FileDiff, Files, decode
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _RUN = 4
+_AROUND = 10
 ENOUGH_NEW = 0.6
 _LITTLE_OLD = 0.5
 
@@ -59,3 +62,25 @@ def trace(diff: FileDiff, file: File | None) -> Trace:
 
 def total(traces: Iterable[Trace]) -> Trace:
     return Trace(*map(sum, zip(*traces, strict=True)))
+
+
+def was_taken_out(diffs: list[FileDiff], files: Files) -> bool:
+    """The code that the patch changed is as it was, and none of the names that the patch brought is."""
+    is_place_there = False
+    for diff in diffs:
+        text = Text(files[diff.path].lines() if diff.path in files else [])
+        for hunk in diff.hunks:
+            names = _names(hunk.new) - _names(hunk.old)
+            start, shared = text.nearest(hunk.old, hunk.old_start)
+            nearby = text.lines[max(start - _AROUND, 0) : start + len(hunk.new) + _AROUND]
+            if names & _names(nearby):
+                return False
+            is_as_before = 2 * shared > sum(bool(line.strip()) for line in hunk.old)
+            is_place_there |= bool(names) and is_as_before and set(hunk.without(" +")) <= set(nearby)
+    return is_place_there
+
+
+def _names(lines: list[str]) -> set[str]:
+    return {
+        word for line in lines for word in re.findall(r"\w+", line.partition("#")[0]) if not iskeyword(word)
+    }

@@ -69,6 +69,9 @@ def spread_sites(change: Change, file: Tokens) -> Iterator[Site]:
 
 def _skip_to(statement: Side, change: Change, file: Tokens, at: int) -> int | None:
     words, level = statement.words, statement.tokens.indents[statement.start] or 0
+    parent = next(statement.tokens.outer_lines(statement.start), -1)
+    # There even a nested jump changes what the branch is for.
+    is_in_new_branch = parent >= change.new.start and not statement.tokens.defines(parent)
     for _ in range(_INSERTED_STATEMENTS):
         if at == len(file) or not file.starts_statement(at):
             break
@@ -76,6 +79,7 @@ def _skip_to(statement: Side, change: Change, file: Tokens, at: int) -> int | No
             return at + len(words)
         indent, skipped = file.indents[at] or 0, file.statement(at)
         cuts_off = indent < level or (indent == level and (file.words[at] in _JUMPS or file.defines(at)))
+        cuts_off = cuts_off or (is_in_new_branch and file.words[at] in _JUMPS)
         line = file.line_at(at)
         if cuts_off or line in (*change.old.lines, *change.before, *change.after):
             break

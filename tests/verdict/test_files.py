@@ -115,6 +115,51 @@ def test_a_deletion_is_not_proved_by_boilerplate_that_meets_elsewhere():
     assert verdicts(base, diff(old, old.replace("        self.check(ids)\n", ""), context=1)) != ["contained"]
 
 
+STEPS = "def f(c):\n    load(c)\n    destroy(c)\n    log(c)\n"
+CHECKED = STEPS.replace("    destroy", "    if bad(c):\n        raise Bad()\n    destroy")
+INI, METHODS = "[a]\nx=1\n\n[b]\nsafe=1\n", "def a():\n    return run(1)\n\n\ndef b():\n    pass\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "base"),
+    [
+        (
+            STEPS,
+            CHECKED,
+            CHECKED.replace("    destroy(c)\n", "").replace("    if", "    destroy(c, force=1)\n    if"),
+        ),
+        (
+            STEPS,
+            CHECKED,
+            CHECKED.replace("        raise", "        if lax:\n            return\n        raise"),
+        ),
+        (
+            STEPS,
+            STEPS.replace("    destroy(c)\n", ""),
+            STEPS.replace("    destroy(c)\n", "") + "    destroy(c, 1)\n",
+        ),
+        (
+            METHODS,
+            METHODS.replace("def b", "@lock\ndef b"),
+            METHODS.replace("def b", "@lock\ndef c():\n    pass\ndef b"),
+        ),
+    ],
+    ids=["guard too late", "guard bypassed", "deleted line lives on", "decorator on another"],
+)
+def test_the_same_lines_to_another_effect_are_no_proof(old, new, base):
+    assert verdicts(new, diff(old, new)) == ["contained"] != verdicts(base, diff(old, new))
+
+
+def test_a_line_in_another_section_is_no_proof():
+    patch = diff(INI, INI.replace("x=1", "x=1\nsafe=1"), "pkg/c.ini")
+    assert verdicts(INI.replace("x=1", "x=2"), patch, path="pkg/c.ini") != ["contained"]
+
+
+def test_a_conflict_shows_the_line_that_stops_the_patch():
+    evidence = judge(BEFORE.replace("retries=3", "retries=5"), diff(BEFORE, AFTER)).patches[0].evidence
+    assert "retries=5" in evidence[-1].differences[-1]
+
+
 def test_a_patch_that_fits_both_ways_is_ambiguous():
     old, new = "start()\nwork(1)\nstop()\n", "start()\nwork(2)\nstop()\n"
     assert verdicts(f"pad()\n{old}\n{new}", diff(old, new)) == ["ambiguous"]

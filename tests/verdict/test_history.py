@@ -55,6 +55,13 @@ def test_a_backport_counts_and_another_branch_does_not(upstream, verdict):
     assert verdict() == "conflict"
 
 
+def test_a_fix_that_was_quietly_taken_out_is_not_contained(upstream, verdict):
+    project({"fix.patch": f"{CHANGE_ID}\n\n{FIX}"})
+    upstream.commit({"pkg/conf.py": NEW}, f"Fix\n\n{CHANGE_ID}")
+    upstream.commit({"pkg/conf.py": OLD.replace("1024", "4096")}, "Tune the template")
+    assert verdict() == "conflict"
+
+
 def test_a_revert_is_noticed_and_so_is_its_revert(upstream, verdict):
     project({"fix.patch": f"{CHANGE_ID}\n\n{FIX}"})
     fix = land_and_rework(upstream)
