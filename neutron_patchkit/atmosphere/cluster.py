@@ -63,15 +63,26 @@ class DaemonSet:
     def desired(self) -> int:
         return dig(self._document, "status.desiredNumberScheduled", int, self)
 
-    def pods(self) -> list[Pod]:
+    @cached_property
+    def _labelled_pods(self) -> list[Json]:
         labels = dig(self._document, "spec.selector.matchLabels", dict, self)
         listed = self._get("pods", "-l", ",".join(f"{key}={value}" for key, value in labels.items()))
-        return [self._pod(pod) for pod in dig(listed, "items", list, self) if self._owns(pod)]
+        return [
+            pod
+            for pod in dig(listed, "items", list, self)
+            if not dig(pod, "metadata.deletionTimestamp", str, self)
+        ]
 
-    def _owns(self, pod: Json) -> bool:
-        """Atmosphere's per-host DaemonSets share their labels."""
-        owners = [dig(owner, "name", str, self) for owner in dig(pod, "metadata.ownerReferences", list, self)]
-        return (self.name in owners or not owners) and not dig(pod, "metadata.deletionTimestamp", str, self)
+    def _owner(self, pod: Json) -> str:
+        owners = dig(pod, "metadata.ownerReferences", list, self)
+        return dig(owners[0], "name", str, self) if owners else self.name
+
+    def pods(self) -> list[Pod]:
+        return [self._pod(pod) for pod in self._labelled_pods if self._owner(pod) == self.name]
+
+    def siblings(self) -> list[str]:
+        """Atmosphere's per-host DaemonSets, which share this one's labels."""
+        return sorted(set(map(self._owner, self._labelled_pods)) - {self.name})
 
     def _pod(self, pod: Json) -> Pod:
         def agent(path: str) -> Json:

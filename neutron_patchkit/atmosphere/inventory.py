@@ -11,7 +11,7 @@ from yaml import Node
 from .. import limits
 from ..errors import PatchkitError
 from ..system import files
-from .yamltext import YamlText, descendants, pairs
+from .yamltext import YamlText, child, descendants, items, pairs
 
 VARIABLE = "atmosphere_image_overrides"
 OWN_FILE = "group_vars/all/atmosphere-image-overrides.yml"
@@ -23,16 +23,22 @@ class Definition(NamedTuple):
     source: YamlText
     key: Node
     value: Node
+    is_for_all: bool
 
 
 class Inventory:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
-            raise PatchkitError("no such inventory folder", where=folder)
+            raise PatchkitError(
+                "not a folder", where=folder, hint="give the folder that holds the hosts file"
+            )
         self.folder = folder
         self.encrypted: list[Path] = []
         self._definitions: list[Definition] = []
         self._elsewhere: list[str] = []
+        """In an INI file or a playbook: they count, but are not edited."""
+        self.unread: list[str] = []
+        """Where Ansible does not look."""
         for path in self._files():
             self._search(path)
 
@@ -64,10 +70,35 @@ class Inventory:
         elif not is_vars and (assigned := re.search(rb"^[^#;\n]*\b%b *=" % VARIABLE.encode(), data, re.M)):
             self._elsewhere.append(f"{path}:{len(data[: assigned.end()].splitlines())}")
         elif is_vars or path.suffix != ".ini":
-            source = YamlText(path)
-            for document in source.documents:
-                for mapping in [document] if is_vars else descendants(document):
-                    self._definitions += [Definition(source, *pair) for pair in pairs(mapping, VARIABLE)]
+            self._search_yaml(YamlText(path), is_vars)
+
+    def _search_yaml(self, source: YamlText, is_vars: bool) -> None:
+        parts = source.path.relative_to(self.folder).parts
+        for document in source.documents:
+            for_all = (
+                document
+                if is_vars and re.match(r"group_vars/all(\W|$)", "/".join(parts))
+                else child(document, "all", "vars")
+            )
+            for mapping in [document] if is_vars else descendants(document):
+                if child(mapping, VARIABLE) and not pairs(mapping, VARIABLE):
+                    self._elsewhere.append(f"{source.place(mapping)} (through <<)")
+                for key, value in pairs(mapping, VARIABLE):
+                    if items(document):
+                        self._elsewhere.append(source.place(key))
+                    # At the top of a hosts file, it would name a group.
+                    elif self._is_loaded(parts) if is_vars else mapping is not document:
+                        self._definitions.append(Definition(source, key, value, mapping is for_all))
+                    else:
+                        self.unread.append(source.place(key))
+
+    def _is_loaded(self, parts: tuple[str, ...]) -> bool:
+        """Of all/, all.yml and all.yaml Ansible takes the first, and it skips folders with a suffix."""
+        if parts[0] not in _VARS_FOLDERS or any(Path(name).suffix for name in parts[2:-1]):
+            return False
+        stem = re.sub(r"\.(ya?ml|json)$", "", parts[1])
+        spellings = (self.folder / parts[0] / (stem + suffix) for suffix in _VARS_SUFFIXES)
+        return next(filter(Path.exists, spellings)).name == parts[1]
 
     def definition(self) -> Definition | None:
         places = [found.source.place(found.key) for found in self._definitions] + self._elsewhere
@@ -75,17 +106,10 @@ class Inventory:
             message = f"{VARIABLE} is defined in {len(places)} places: {', '.join(places)}"
             hint = "Ansible keeps one whole dictionary and loses the other's overrides: merge them into one"
             raise PatchkitError(message, hint=hint)
-        if self._elsewhere:
-            raise PatchkitError(
-                f"{VARIABLE} is set in INI form", where=places[0], hint="move it to group_vars/all"
-            )
-        for found in self._definitions:
-            path = found.source.path
-            if path.parent.name in _VARS_FOLDERS and path.with_suffix("").is_dir():
-                hint = f"move it into {path.with_suffix('')}/"
-                raise PatchkitError(
-                    "Ansible ignores this file, as a folder has its name", where=path, hint=hint
-                )
+        if self._elsewhere or (self.unread and not places):
+            reason = "cannot be edited in this form" if places else "is where Ansible does not read it"
+            hint = "move it to the top level of a file in this inventory's group_vars/all"
+            raise PatchkitError(f"{VARIABLE} {reason}", where=(places or self.unread)[0], hint=hint)
         return self._definitions[0] if self._definitions else None
 
     def home(self) -> Path:

@@ -35,6 +35,13 @@ def _allows_every_tag(repository: str, pattern: str) -> bool:
     )
 
 
+def _was_for(base: Reference, pattern: str) -> bool:
+    """Whether it allows the base under another tag, in Atmosphere's other registry, or through a mirror."""
+    name = re.sub(r"[:@][^/]*$", "", pattern).removesuffix("*")
+    known = (base.repository, *REPOSITORIES)
+    return any(f"/{name}".endswith(f"/{each}") or _matches(f"{each}:{base.tag}", pattern) for each in known)
+
+
 def _lists(source: YamlText) -> Iterator[tuple[str, SequenceNode]]:
     resources = [
         each for document in source.documents for each in items(child(document, "items")) or [document]
@@ -45,17 +52,19 @@ def _lists(source: YamlText) -> Iterator[tuple[str, SequenceNode]]:
     for control in (control for each in exceptions for control in items(child(each, "spec", "podSecurity"))):
         if isinstance(images := child(control, "images"), SequenceNode):
             yield text_of(child(control, "controlName")), images
+        elif images and text_of(images):
+            raise PatchkitError("`images` must be a list", where=source.place(images))
 
 
-def allow(path: Path, base: Reference, ours: str) -> tuple[bytes, list[Gap], int]:
+def allow(path: Path, base: Reference, ours: str, *, edit: bool) -> tuple[bytes, list[Gap], int]:
     """The edited file, what it lacked, and how many controls are there for the base."""
     source = YamlText(path)
     gaps, changes, relevant = _find_gaps(source, base, ours)
     if not relevant:
         hint = "is this the metadata agent's exception, and is the settings' base what you deploy?"
         raise PatchkitError(f"no control allows the base, {base.repository}", where=path, hint=hint)
-    text = splice(source.text, changes)
-    if changes and _find_gaps(YamlText(path, text), base, ours)[0]:
+    text = splice(source.text, changes if edit else ())
+    if edit and changes and _find_gaps(YamlText(path, text), base, ours)[0]:
         raise PatchkitError("cannot edit this form of YAML safely", where=path, hint=f"add {ours}:* by hand")
     return text.encode(), gaps, relevant
 
@@ -65,15 +74,7 @@ def _find_gaps(source: YamlText, base: Reference, ours: str) -> tuple[list[Gap],
     for control, images in _lists(source):
         patterns = {text_of(node): node for node in images.value}
         for_base = [node for pattern, node in patterns.items() if _matches(str(base), pattern)]
-        # A list that names Atmosphere's other registry, or another tag, is meant for the base too.
-        meant = for_base or [
-            node
-            for pattern, node in patterns.items()
-            if any(
-                _matches(name, re.sub(r"[:@][^/]*$", "", pattern))
-                for name in (base.repository, *REPOSITORIES)
-            )
-        ]
+        meant = for_base or [node for pattern, node in patterns.items() if _was_for(base, pattern)]
         if not meant:
             continue
         relevant += 1

@@ -1,6 +1,7 @@
 """Setting and removing our key in atmosphere_image_overrides. Removing undoes setting, byte for byte."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from yaml import MappingNode, Node, ScalarNode
@@ -11,6 +12,8 @@ from . import IMAGE_KEY
 from .inventory import OWN_FILE, VARIABLE, Definition, Inventory
 from .yamltext import Change, YamlText, child, descendants, pairs, scalar, text_of
 
+_BY_HAND = f"edit {IMAGE_KEY} by hand"
+_WAS_EMPTY = "  # the first override"
 _MISTAKEN_KEY = "neutron_ovn_metadata"
 
 
@@ -19,21 +22,16 @@ def override_edits(folder: Path, image: str | None) -> tuple[Edits, list[str]]:
     inventory = Inventory(folder)
     found = inventory.definition()
     if found is None:
-        return ({} if image is None else _define(inventory.home(), image)), []
-    source, key, value = found
-    is_empty = isinstance(value, ScalarNode) and not value.value and not value.style
+        return ({} if image is None else _define(inventory.home(), image)), _warnings(inventory, None)
+    source, key, value, _ = found
     entries = pairs(value, IMAGE_KEY)
-    is_editable = all(
-        isinstance(old, ScalarNode) and source.is_plain_place(name, old) for name, old in entries
-    )
-    if (
-        not (isinstance(value, MappingNode) or is_empty)
-        or not source.is_plain_place(key, value)
-        or not is_editable
-    ):
-        raise PatchkitError(
-            f"{VARIABLE} is not a plain mapping", where=source.place(key), hint=f"edit {IMAGE_KEY} by hand"
-        )
+    if image is None and isinstance(value, ScalarNode) and value.tag.endswith(":null"):
+        return {}, _warnings(inventory, found)
+    if not (isinstance(value, MappingNode) or _is_empty(value)) or not source.is_plain_place(key, value):
+        raise PatchkitError(f"{VARIABLE} is not a plain mapping", where=source.place(key), hint=_BY_HAND)
+    for name, old in entries:
+        if not isinstance(old, ScalarNode) or not source.is_plain_place(name, old):
+            raise PatchkitError(f"{IMAGE_KEY} is not a plain string", where=source.place(name), hint=_BY_HAND)
     if len(entries) > 1:
         raise PatchkitError(f"{IMAGE_KEY} is set twice", where=source.place(entries[1][0]))
     if image is None:
@@ -41,40 +39,49 @@ def override_edits(folder: Path, image: str | None) -> tuple[Edits, list[str]]:
     else:
         changes = [_replace(found, entries[0][1], image) if entries else _insert(found, image)]
     text = splice(source.text, changes)
-    _confirm(source.path, text, image)
+    _confirm(source, text, image)
     is_ours = source.path == folder / OWN_FILE and not text.strip()
     return {source.path: None if is_ours else text.encode()}, _warnings(inventory, found)
 
 
-def _warnings(inventory: Inventory, found: Definition) -> list[str]:
-    source = found.source
+def _warnings(inventory: Inventory, found: Definition | None) -> list[str]:
     warnings = [
-        f"{source.place(key)}: {_MISTAKEN_KEY} is a mistake: nothing reads it, so it makes a Helm revision "
-        f"and changes no pod; the key is {IMAGE_KEY}"
-        for key, _ in pairs(found.value, _MISTAKEN_KEY)
+        f"{path} is encrypted: make sure that it does not define {VARIABLE}" for path in inventory.encrypted
     ]
     warnings += [
-        f"{path} is encrypted: make sure that it does not define {VARIABLE} too"
-        for path in inventory.encrypted
+        f"{place} also has {VARIABLE}, but Ansible does not read it there" for place in inventory.unread
     ]
-    if re.search(r"host_vars/|group_vars/(?!all\b)", source.path.relative_to(inventory.folder).as_posix()):
-        warnings.append(
-            f"{source.path} applies to some hosts only: the host that runs Helm must be among them"
-        )
+    if found:
+        warnings += [
+            f"{found.source.place(key)}: {_MISTAKEN_KEY} is a mistake: nothing reads it, so it makes a Helm "
+            f"revision and changes no pod; the key is {IMAGE_KEY}"
+            for key, _ in pairs(found.value, _MISTAKEN_KEY)
+        ]
+        if not found.is_for_all:
+            warnings.append(
+                f"{found.source.path} applies to some hosts only: the one that runs Helm must be among them"
+            )
     return warnings
 
 
-def _confirm(path: Path, text: str, image: str | None) -> None:
+def _reading(source: YamlText) -> tuple[list[str], list[str]]:
+    """Our key's values, and every other string in the file."""
+    nodes = [node for document in source.documents for node in descendants(document)]
+    ours = [value for node in nodes if (value := child(node, VARIABLE, IMAGE_KEY))]
+    others = [node.value for node in nodes if isinstance(node, ScalarNode) and node not in ours]
+    return [text_of(value) for value in ours], list(filter(None, others))
+
+
+def _confirm(source: YamlText, text: str, image: str | None) -> None:
     """Read the result back, as YAML has more forms than any splice foresees."""
-    try:
-        nodes = [node for document in YamlText(path, text).documents for node in descendants(document)]
-        values = [text_of(value) for node in nodes if (value := child(node, VARIABLE, IMAGE_KEY))]
-    except PatchkitError:
-        values = [""]
-    if values != ([image] if image else []):
-        raise PatchkitError(
-            "cannot edit this form of YAML safely", where=path, hint=f"edit {IMAGE_KEY} by hand"
-        )
+    with suppress(PatchkitError):
+        if _reading(YamlText(source.path, text)) == ([image] if image else [], _reading(source)[1]):
+            return
+    raise PatchkitError("cannot edit this form of YAML safely", where=source.path, hint=_BY_HAND)
+
+
+def _is_empty(value: Node) -> bool:
+    return isinstance(value, ScalarNode) and not value.value and not value.style
 
 
 def _define(path: Path, image: str) -> Edits:
@@ -82,7 +89,7 @@ def _define(path: Path, image: str) -> Edits:
     block = f"{VARIABLE}:{source.newline}  {IMAGE_KEY}: {scalar(image)}"
     is_ended = source.text.endswith("\n") or not source.text.strip("\ufeff")
     text = source.text + (block + source.newline if is_ended else source.newline + block)
-    _confirm(path, text, image)
+    _confirm(source, text, image)
     return {path: text.encode()}
 
 
@@ -99,26 +106,30 @@ def _replace(found: Definition, old: Node, image: str) -> Change:
 
 
 def _insert(found: Definition, image: str) -> Change:
-    source, key, value = found
+    source, key, value, _ = found
     first = value.value[0] if value.value else None
     if _is_flow(value):
         at = value.start_mark.index + 1
         name = f'"{IMAGE_KEY}"' if getattr(key, "style", None) == '"' else IMAGE_KEY
         return at, at, f"{name}: {scalar(image, in_flow=True)}" + (", " if first else "")
     indent = first[0].start_mark.column if first else key.start_mark.column + 2
-    return source.line_after(
-        key.end_mark.index, f"{' ' * indent}{IMAGE_KEY}: {scalar(image, first and first[1])}"
-    )
+    line = f"{' ' * indent}{IMAGE_KEY}: {scalar(image, first and first[1])}"
+    return source.line_after(key.end_mark.index, line + ("" if first else _WAS_EMPTY))
 
 
 def _remove(found: Definition, name: Node, old: Node) -> Change:
-    source, key, value = found
+    source, key, value, _ = found
     text, start = source.text, name.start_mark.index
     end = start + len(text[start : old.end_mark.index].rstrip())
     if _is_flow(value):
         comma = re.compile(r"\s*, ?").match(text, end)
-        return start, comma.end() if comma else end, ""
+        if comma:
+            return start, comma.end(), ""
+        before = text[:start].rstrip()
+        return len(before) - 1 if before.endswith(",") else start, end, ""
     rest = text[end : source.line_end(end)]
+    if rest == _WAS_EMPTY:
+        return source.without_lines(start, end)
     if "#" in rest:
         return start, end + rest.index("#"), ""
     # The variable goes with its last key, unless comments show that it is meant to stay.

@@ -83,9 +83,7 @@ def _build(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-tag", action="store_true", help="push by digest only, to test before any tag moves"
     )
-    parser.add_argument(
-        "--expect", default="", metavar="DIGEST", help="write nothing unless the build has this digest"
-    )
+    parser.add_argument("--expect", metavar="DIGEST", help="write nothing unless the build has this digest")
 
 
 def _smoke(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import neutron_patchkit as kit
 
-from ..errors import PatchkitError
+from ..workflows.planning import only
 from . import terminal
 
 
@@ -20,19 +20,10 @@ def _series(settings: kit.Settings, options: Namespace) -> list[kit.Series]:
     return every
 
 
-def _one_series(settings: kit.Settings, options: Namespace) -> kit.Series:
-    series, *others = _series(settings, options)
-    if others:
-        raise PatchkitError(
-            "say which package with --package", hint=f"the settings have: {', '.join(settings.packages)}"
-        )
-    return series
-
-
 def _host_series(options: Namespace) -> kit.Series:
     settings = kit.load_settings()
     options.package = settings.package(options.package).name
-    return _one_series(settings, options)
+    return only(_series(settings, options))
 
 
 def overlay(options: Namespace) -> object:
@@ -55,7 +46,7 @@ def bump_check(options: Namespace) -> object:
 
 def releases(options: Namespace) -> object:
     settings = kit.load_settings()
-    series = _one_series(settings, options)
+    series = only(_series(settings, options))
     base = settings.tree() if settings.base and not options.since and not series.package.hosts_only else None
     return kit.releases(series, since=options.since, base=base, upstream=options.upstream)
 
@@ -77,7 +68,7 @@ def smoke(options: Namespace) -> object:
 def add(options: Namespace) -> object:
     settings = kit.load_settings()
     return kit.add_patch(
-        _one_series(settings, options),
+        _series(settings, options),
         options.source,
         settings.tree(options.tree),
         upstream=options.upstream,
@@ -90,7 +81,7 @@ def add(options: Namespace) -> object:
 
 def refresh(options: Namespace) -> object:
     settings = kit.load_settings()
-    series, tree = _one_series(settings, options), settings.tree(options.tree)
+    series, tree = only(_series(settings, options)), settings.tree(options.tree)
     has_old_base = options.old_base or (options.tree and settings.base and not series.package.hosts_only)
     old_base = settings.tree(options.old_base) if has_old_base else None
     return kit.refresh_series(
@@ -99,7 +90,7 @@ def refresh(options: Namespace) -> object:
 
 
 def drop(options: Namespace) -> object:
-    return kit.drop_patch(_one_series(kit.load_settings(), options), options.names, dry_run=options.dry_run)
+    return kit.drop_patch(_series(kit.load_settings(), options), options.names, dry_run=options.dry_run)
 
 
 def override(options: Namespace) -> object:
@@ -113,9 +104,14 @@ def kyverno(options: Namespace) -> object:
 
 
 def verify(options: Namespace) -> object:
-    series = _series(kit.load_settings(), options)
+    settings = kit.load_settings()
     return kit.verify_rollout(
-        series, image=options.image, node=options.node, daemonset=options.daemonset, python=options.python
+        _series(settings, options),
+        repository=settings.repository,
+        image=options.image,
+        node=options.node,
+        daemonset=options.daemonset,
+        python=options.python,
     )
 
 

@@ -31,7 +31,7 @@ def render(result: Any, *, dry_run: bool) -> Lines:
         yield diff
     yield from _RENDERERS[type(result).__name__](result)
     if dry_run:
-        yield "This was a dry run: nothing was changed."
+        yield "That is what would happen. This was a dry run, and nothing was changed."
 
 
 def count(number: int, noun: str) -> str:
@@ -182,6 +182,8 @@ def _host_change(result: HostChange) -> Lines:
         else ["nothing to change"]
     )
     yield f"{result.package} in {result.site}: {'; '.join(summary)}."
+    if result.failure:
+        yield f"FAIL  {result.failure}"
     if result.next_steps:
         yield from ("Next, run:", *(f"  {command}" for command in result.next_steps))
 

@@ -1,5 +1,6 @@
 """The Debian package that owns the files."""
 
+import hashlib
 import re
 import shutil
 from typing import NamedTuple
@@ -13,9 +14,13 @@ class Debian(NamedTuple):
     is_held: bool = False
 
 
+def is_available() -> bool:
+    return bool(shutil.which("dpkg-query"))
+
+
 def owner_of(path: str) -> Debian:
     """Empty if no package owns it, or the host has no dpkg."""
-    if not shutil.which("dpkg-query"):
+    if not is_available():
         return Debian()
     search = process.run(["dpkg-query", "--search", "--", re.sub(r"[*?[\\]", r"\\\g<0>", path)], check=False)
     owner = re.search(r"^([a-z0-9][a-z0-9+.:-]*): /", search.stdout, re.M)
@@ -29,3 +34,9 @@ def owner_of(path: str) -> Debian:
 def set_hold(name: str, held: bool) -> None:
     """What `apt-mark hold` and `unhold` do."""
     process.run(["dpkg", "--set-selections"], stdin=f"{name} {'hold' if held else 'install'}\n")
+
+
+def has_shipped(name: str, path: str, data: bytes) -> bool:
+    """Whether the package installed these very bytes at `path`."""
+    sums = process.run(["dpkg-query", "--control-show", name, "md5sums"], check=False).stdout
+    return f"{hashlib.md5(data, usedforsecurity=False).hexdigest()}  {path.lstrip('/')}" in sums.splitlines()

@@ -12,6 +12,7 @@ from ..system import files
 from ..system.documents import parse_json
 
 FORMAT = 1
+_ROOTS_HOME = "/var/lib"
 ABSENT = "absent"
 Phase = Literal["applying", "applied", "rolling-back"]
 
@@ -30,6 +31,8 @@ class Touched:
     mtime_ns: int
     written: list[str]
     """What we wrote, the latest last. There are several only until a run has finished."""
+    written_ns: int = 0
+    """The time that we gave it. After an upgrade it tells our file from an equal one of the package's."""
 
 
 @dataclass
@@ -52,10 +55,11 @@ class Journal:
 class State:
     """The folder that holds one installed package's journal and backups."""
 
-    def __init__(self, package: str, site: str) -> None:
-        default = "/var/lib" if os.geteuid() == 0 else os.path.expanduser("~/.local/state")
+    def __init__(self, package: str, site: str, *, of_root: bool = False) -> None:
+        default = _ROOTS_HOME if os.geteuid() == 0 else os.path.expanduser("~/.local/state")
+        home = _ROOTS_HOME if of_root else os.environ.get("XDG_STATE_HOME") or default
         name = f"{package}-{sha256(os.fsencode(site))[:12]}"
-        self.folder = Path(os.environ.get("XDG_STATE_HOME") or default, "neutron-patchkit", name)
+        self.folder = Path(home, "neutron-patchkit", name)
         self._journal = self.folder / "journal.json"
 
     def load(self) -> Journal | None:

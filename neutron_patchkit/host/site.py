@@ -1,10 +1,13 @@
 """One installed package on this host, with the journal of what we did to it."""
 
+import base64
+import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import PatchkitError
 from ..patch.model import File, Package
@@ -16,20 +19,30 @@ from . import dpkg
 from .journal import ABSENT, Journal, State, Touched, sha256
 
 
+class Survey(NamedTuple):
+    """A journal's files, by what they hold now."""
+
+    ours: list[str]
+    original: list[str]
+    reinstalled: list[str]
+    """The package manager has replaced them."""
+    edited: list[str]
+
+
 class Site:
-    def __init__(self, package: Package, tree: TreeLike) -> None:
+    def __init__(self, copy: Folder, state: State, python: str = "") -> None:
+        self.copy, self.state, self.python = copy, state, python
+        self.path = Path(copy.site)
+        self.debian = dpkg.owner_of(f"{self.path}/{copy.package.name}/__init__.py")
+
+    @classmethod
+    def open(cls, package: Package, tree: TreeLike) -> "Site":
         tree = open_tree(tree)
         if not isinstance(tree, InterpreterTree | FolderTree):
-            raise PatchkitError(
-                "only this host's own files can be patched",
-                where=tree.name,
-                hint="give python:/usr/bin/python3",
-            )
-        self.copy: Folder = tree.folder(package)
-        self.path = Path(self.copy.site)
-        self.python = tree.interpreter(self.copy)
-        self.state = State(package.name, self.copy.site)
-        self.debian = dpkg.owner_of(f"{self.path}/{package.name}/__init__.py")
+            hint = "give python:/usr/bin/python3"
+            raise PatchkitError("only this host's own files can be patched", where=tree.name, hint=hint)
+        copy = tree.folder(package)
+        return cls(copy, State(package.name, copy.site), tree.interpreter(copy))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -50,25 +63,49 @@ class Site:
 
     def is_upgraded(self, journal: Journal) -> bool:
         """Whether another release has been installed since, so that our backups are of an older one."""
+        if journal.debian_package and not dpkg.is_available():
+            raise PatchkitError(
+                "dpkg-query was not found", hint="add it to PATH: a Debian package was patched"
+            )
         return (journal.version, journal.debian_version) != (self.copy.release.version, self.debian.version)
 
-    def classify(self, journal: Journal) -> dict[str, list[str]]:
-        """The touched files by what they hold now: `ours`, `original` or `foreign`."""
-        kinds: dict[str, list[str]] = {"ours": [], "original": [], "foreign": []}
+    def survey(self, journal: Journal) -> Survey:
+        found, is_upgraded = Survey([], [], [], []), self.is_upgraded(journal)
         for path, file in self.read(journal.files).items():
             now, touched = sha256(file and file.data), journal.files[path]
-            is_original = now == touched.original and (
+            if is_upgraded:
+                # The old backups are of no use now. Only a file that we added can still be ours.
+                is_leftover = touched.original == ABSENT != now and now in touched.written
+                is_leftover = is_leftover and (self.path / path).stat().st_mtime_ns == touched.written_ns
+                (found.ours if is_leftover else found.reinstalled).append(path)
+            elif now == touched.original and (
                 now not in touched.written or not file or file.mode == touched.mode
-            )
-            kinds["original" if is_original else "ours" if now in touched.written else "foreign"].append(path)
-        return kinds
+            ):
+                found.original.append(path)
+            elif now in touched.written:
+                found.ours.append(path)
+            else:
+                (found.reinstalled if file and self._is_as_shipped(path, file.data) else found.edited).append(
+                    path
+                )
+        return found
 
-    def originals(self, journal: Journal, paths: Iterable[str]) -> dict[str, File | None]:
-        found = {path: self.state.backup(journal.files[path].original) for path in paths}
-        return {
+    def _is_as_shipped(self, path: str, data: bytes) -> bool:
+        """A file that was edited before we came differs from its backup once it is reinstalled."""
+        if self.debian.name:
+            return dpkg.has_shipped(self.debian.name, str(self.path / path), data)
+        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
+        records = self.copy.read([f"{folder}/RECORD" for folder in self.copy.metadata_folders()])
+        return any(b"%b,sha256=%b," % (os.fsencode(path), digest) in file.data for file in records.values())
+
+    def originals(self, journal: Journal, survey: Survey) -> dict[str, File | None]:
+        """What rollback would leave of the files that are still in our charge."""
+        backups = {path: self.state.backup(journal.files[path].original) for path in survey.ours}
+        restored = {
             path: None if data is None else File(data, journal.files[path].mode)
-            for path, data in found.items()
+            for path, data in backups.items()
         }
+        return self.read(survey.original) | restored
 
     def record(self, path: str, original: File | None) -> Touched:
         """Back a file up, and note its owner. A new file will get the owner of its folder."""
@@ -118,5 +155,5 @@ class Site:
             stream.write(file.data)
             stream.flush()
             files.copy_access(stream.fileno(), file.mode, touched.uid, touched.gid)
-            if sha256(file.data) == touched.original:
-                os.utime(stream.fileno(), ns=(touched.mtime_ns, touched.mtime_ns))
+            mtime = touched.mtime_ns if sha256(file.data) == touched.original else touched.written_ns
+            os.utime(stream.fileno(), ns=(mtime, mtime))

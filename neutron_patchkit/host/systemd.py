@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from ..errors import Refusal
 from ..system import process
 
 _POLL_SECONDS = 0.5
@@ -19,15 +18,15 @@ def _main_process(unit: str) -> str:
     return shown if "ActiveState=active" in shown.split() else ""
 
 
-def restart(units: Sequence[str], settle: float) -> None:
+def restart(units: Sequence[str], settle: float) -> str:
+    """What went wrong, or nothing if the units stayed up for `settle` seconds."""
     done = process.run(_systemctl("restart", units=units), timeout=600, check=False)
-    hint = "the files are as this command left them; see `journalctl -u UNIT`"
     if done.returncode:
-        raise Refusal(f"the restart failed: {process.last_words(done)}", hint=hint)
+        return f"the restart failed: {process.last_words(done)}"
     started, deadline = {unit: _main_process(unit) for unit in units}, time.monotonic() + settle
     while True:
         if fallen := [unit for unit in units if not started[unit] or _main_process(unit) != started[unit]]:
-            raise Refusal(f"{', '.join(fallen)} did not stay up after the restart", hint=hint)
+            return f"{', '.join(fallen)} did not stay up after the restart; see `journalctl -u {fallen[0]}`"
         if time.monotonic() >= deadline:
-            return
+            return ""
         time.sleep(_POLL_SECONDS)

@@ -79,7 +79,7 @@ def _stored_login(entry: object, where: Path) -> Login | None:
 
 def _ask_helper(helper: str, server: str) -> Login | None:
     program = f"docker-credential-{helper}"
-    if "/" in helper:
+    if not re.fullmatch(r"[\w.-]+", helper, re.A):
         raise PatchkitError(f"{helper!r} is not the name of a credential helper")
     done = process.run([program, "get"], stdin=server, check=False)
     if done.returncode:

@@ -92,6 +92,12 @@ def _is_image_archive(path: Path) -> bool:
 def _layout(built: Assembled, folder: Path, tags: list[str]) -> Iterator[None]:
     if folder.exists() and not (folder / "oci-layout").exists() and any(folder.iterdir()):
         raise PatchkitError("is neither empty nor an OCI layout", where=folder)
+    index = folder / "index.json"
+
+    def index_with_ours() -> bytes:
+        data = files.read_bytes(index, limits.DOCUMENT_BYTES) if index.exists() else "{}"
+        return _index(built, [{REF_NAME: tag} for tag in tags] or [{}], parse_json(data, index, dict))
+
     with ExitStack() as undo:
         if not folder.exists():
             folder.mkdir()
@@ -103,15 +109,10 @@ def _layout(built: Assembled, folder: Path, tags: list[str]) -> Iterator[None]:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with files.replacing(path) as stream:
                     _copy(content, stream)
+        index_with_ours()  # a damaged index must fail now, before any destination's tag moves
         yield
         with files.locked(folder):
-            index = folder / "index.json"
-            others = (
-                parse_json(files.read_bytes(index, limits.DOCUMENT_BYTES), index, dict)
-                if index.exists()
-                else {}
-            )
-            files.write_bytes(index, _index(built, [{REF_NAME: tag} for tag in tags] or [{}], others))
+            files.write_bytes(index, index_with_ours())
         undo.pop_all()
 
 

@@ -60,12 +60,12 @@ class Local(Store):
     def _small(self, chunks: Iterator[bytes]) -> bytes:
         return b"".join(streams.bounded(chunks, limits.DOCUMENT_BYTES, self.name))
 
-    def blob(self, descriptor: Descriptor) -> Iterator[bytes]:
+    def content(self, descriptor: Descriptor) -> Iterator[bytes]:
         chunks = self._chunks(self._paths.get(descriptor.digest) or blob_path(descriptor.digest))
         return streams.verified(chunks, descriptor.digest, self.name)
 
     def document(self, descriptor: Descriptor, *, is_manifest: bool) -> bytes:
-        return self._made.get(descriptor.digest) or self._small(self.blob(descriptor))
+        return self._made.get(descriptor.digest) or self._small(self.content(descriptor))
 
     def root(self) -> Descriptor:
         return self._root
@@ -81,7 +81,9 @@ class Local(Store):
         entries = dig(parse_json(data, self.name, dict), "manifests", list, self.name)
         notes = [dig(entry, "annotations", dict, self.name) for entry in entries]
         names = [[str(note[key]) for key in (REF_NAME, CONTAINERD_NAME) if key in note] for note in notes]
-        is_platform_list = len(entries) > 1 and all("platform" in entry for entry in entries)
+        is_platform_list = len(entries) > 1 and all(
+            dig(entry, "platform", dict, self.name) for entry in entries
+        )
         if is_platform_list and not any(names) and not self.reference.tag:
             return self._make(OCI.index_type, data)
         chosen = {Descriptor.parse(entries[index], self.name) for index in self._named(names)}

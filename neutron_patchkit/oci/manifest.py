@@ -1,7 +1,7 @@
 """Manifests, indexes and configs, and the stores that hold them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from ..system.documents import Json, dig, parse_json
 from ..system.streams import DIGEST, digest_of
 from .layer import Layer
 from .rootfs import RootFs
+
+_PLATFORM_KEYS = ("os", "architecture", "variant")
 
 
 class Family(NamedTuple):
@@ -68,7 +70,19 @@ class Store(ABC):
     def root(self) -> Descriptor: ...
 
     @abstractmethod
-    def blob(self, descriptor: Descriptor) -> Iterator[bytes]: ...
+    def content(self, descriptor: Descriptor) -> Iterator[bytes]: ...
+
+    def blob(self, descriptor: Descriptor) -> Iterator[bytes]:
+        size = 0
+        for chunk in self.content(descriptor):
+            size += len(chunk)
+            if size > descriptor.size:
+                break
+            yield chunk
+        if size != descriptor.size:
+            raise PatchkitError(
+                f"{descriptor.digest} does not have the size that the manifest gives", where=self.name
+            )
 
     @abstractmethod
     def document(self, descriptor: Descriptor, *, is_manifest: bool) -> bytes: ...
@@ -81,9 +95,14 @@ class Store(ABC):
     def has_index(self) -> bool:
         return "manifests" in self.json(self.root(), is_manifest=True)
 
-    def images(self) -> list["Image"]:
+    def images(self, platforms: Collection[str] = ()) -> list["Image"]:
         """One per platform. Attestations are left out: they describe the digests that we change."""
-        images, pending, seen = [], [(self.root(), Json(), 0)], 0
+        images, pending, seen, others = [], [(self.root(), Json(), 0)], 0, list[str]()
+
+        def is_wanted(platform: str) -> bool:
+            others.append(platform)
+            return not platforms or not platform or any(_names(wanted, platform) for wanted in platforms)
+
         while pending:
             descriptor, entry, nesting = pending.pop(0)
             limits.check_count(nesting, limits.INDEX_NESTING, "nested indexes", self.name)
@@ -93,12 +112,28 @@ class Store(ABC):
                 seen += len(children)
                 limits.check_count(seen, limits.MANIFESTS, "manifests", self.name)
                 runnable = [c for c in children if dig(c, "platform.os", str, self.name) != "unknown"]
-                pending += [(Descriptor.parse(child, self.name), child, nesting + 1) for child in runnable]
+                # An archive may list platforms whose blobs it lacks.
+                wanted = [c for c in runnable if is_wanted(_platform(dig(c, "platform", dict, self.name)))]
+                pending += [(Descriptor.parse(child, self.name), child, nesting + 1) for child in wanted]
             elif dig(document, "config.mediaType", str, self.name) in (OCI.config_type, DOCKER.config_type):
                 images.append(Image(self, descriptor, document, dig(entry, "platform", dict, self.name)))
+        images = [image for image in images if is_wanted(image.platform)]
+        for platform in platforms:
+            if not any(_names(platform, image.platform) for image in images):
+                hint = f"it has {', '.join(filter(None, dict.fromkeys(others)))}"
+                raise PatchkitError(f"has no image for {platform}", where=self.name, hint=hint)
         if not images:
             raise PatchkitError("holds no container image in the OCI or Docker v2 format", where=self.name)
         return images
+
+
+def _platform(fields: Json) -> str:
+    return "/".join(str(fields[key]) for key in _PLATFORM_KEYS if fields.get(key))
+
+
+def _names(wanted: str, platform: str) -> bool:
+    """`linux/arm64` also names `linux/arm64/v8`, and the reverse."""
+    return f"{platform}/".startswith(f"{wanted}/") or wanted == f"{platform}/v8"
 
 
 class Image:
@@ -114,15 +149,12 @@ class Image:
         self.labels = dig(self.config, "config.Labels", dict, where)
         variables = map(str, dig(self.config, "config.Env", list, where))
         self.environment = dict(variable.partition("=")[::2] for variable in variables)
-        keys = ("os", "architecture", "variant")
-        self.platform_json = platform or {key: self.config[key] for key in keys if self.config.get(key)}
-        self.platform = "/".join(filter(None, (dig(self.platform_json, key, str, where) for key in keys)))
+        self.platform_json = platform or {
+            key: self.config[key] for key in _PLATFORM_KEYS if self.config.get(key)
+        }
+        self.platform = _platform(self.platform_json)
         if len(dig(self.config, "rootfs.diff_ids", list, where)) != len(self.layers):
             raise PatchkitError("the config and the manifest disagree on the number of layers", where=where)
-
-    def is_for(self, platform: str) -> bool:
-        """`linux/arm64` also names `linux/arm64/v8`, and the reverse."""
-        return f"{self.platform}/".startswith(f"{platform}/") or platform == f"{self.platform}/v8"
 
     def rootfs(self, wants: Callable[[str], bool]) -> RootFs:
         def layer(descriptor: Descriptor) -> Layer:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..errors import Refusal
+from ..errors import PatchkitError, Refusal
 from .append import Addition, Assembled, assemble
 from .reference import LocalReference, Reference
 
@@ -18,7 +18,7 @@ def publish(
     epoch: int | None,
     *,
     tag: bool,
-    expect: str,
+    expect: str | None,
 ) -> list[Destination]:
     """The destinations, each with the digest that it now holds."""
     kinds = {isinstance(destination, LocalReference) for destination in destinations}
@@ -27,14 +27,19 @@ def publish(
         name._replace(digest=builds[isinstance(name, LocalReference)].root.descriptor.digest)
         for name in destinations
     ]
-    if expect and written[0].digest != expect:
+    if expect is not None and expect not in [name.digest for name in written]:
         raise Refusal(
-            f"the build has the digest {written[0].digest}, not {expect}", hint="its inputs have changed"
+            f"the build has the digest {written[0].digest}, not {expect!r}", hint="its inputs have changed"
         )
-    places: dict[tuple[str, Path], list[LocalReference]] = defaultdict(list)
+    places: dict[Path, list[LocalReference]] = defaultdict(list)
     for name in destinations:
         if isinstance(name, LocalReference):
-            places[name.transport, name.path.absolute()].append(name)
+            places[name.path.resolve()].append(name)
+    for path, names in places.items():
+        if len({name.transport for name in names}) > 1:
+            raise PatchkitError("is named as two kinds of destination", where=path)
+    if places and not tag:
+        raise PatchkitError("only a registry takes an image without its tag", hint="leave out --no-tag")
     with ExitStack() as undo:
         with ExitStack() as local:
             for names in places.values():

@@ -93,6 +93,12 @@ class Repository:
 
     def tag(self, tag: str, undo: ExitStack) -> None:
         previous = retrying(partial(self._tagged, tag))
+        source = self._built.source
+        is_base = isinstance(source, Registry) and source.reference.repository == self.reference.repository
+        if is_base and previous and previous.descriptor.digest == source.root().digest:
+            raise PatchkitError(
+                f"the tag {tag} holds the base", where=self.reference.repository, hint="choose another"
+            )
         if previous != self._built.root:
             undo.callback(self._restore, tag, previous)
             self._put(tag, self._built.root)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..errors import PatchkitError
 from ..system.streams import DIGEST
+from ..system.urls import without_login
 
 LOCAL_TRANSPORTS = ("oci", "oci-archive", "docker-archive")
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?"
@@ -85,10 +86,8 @@ def parse_reference(text: str) -> Reference:
     host, _, rest = name.partition("/")
     found = _NAME.fullmatch(rest) if _names_host(name) else None
     if not found:
-        # What stands before an @ in the host's place is a login.
-        shown = re.sub(r"^(\w+://)?[^/]*@(?!sha)", "", text)[:200]
         hint = "expected host/name:tag@sha256:… in lower case, oci:DIR:TAG or oci-archive:FILE"
-        raise PatchkitError(f"{shown!r} is not an image reference", hint=hint)
+        raise PatchkitError(f"{without_login(text)!r} is not an image reference", hint=hint)
     path, tag, digest = found.groups("")
     if host in ("docker.io", "index.docker.io"):
         host, path = "docker.io", path if "/" in path else f"library/{path}"

@@ -69,7 +69,7 @@ class Registry(Store):
 
         return cache.memo(f"document {descriptor.digest}", lambda: retrying(fetch))
 
-    def blob(self, descriptor: Descriptor) -> Iterator[bytes]:
+    def content(self, descriptor: Descriptor) -> Iterator[bytes]:
         def download() -> Iterator[bytes]:
             limits.check_size(descriptor.size, limits.EXPANDED_BYTES, self.name)
             chunks = self._get(f"blobs/{descriptor.digest}", descriptor.size + limits.MIB)

@@ -61,11 +61,6 @@ def apply_commit(commit: Commit, state: dict[str, File], label: str = "") -> lis
     return problems
 
 
-def applies(commit: Commit, state: dict[str, File]) -> bool:
-    """Change `state` only if the whole commit applies."""
-    return not apply_commit(commit, dict(state)) and not apply_commit(commit, state)
-
-
 def _refuse_file(diff: FileDiff, source: File | None, state: Files) -> tuple[str, str] | None:
     target = state.get(diff.new_path or "")
     if diff.old_path and source is None:

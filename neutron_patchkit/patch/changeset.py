@@ -18,7 +18,7 @@ class ChangeSet:
     """The touched files after the series. None marks a deletion."""
     before: Mapping[str, File] = field(default_factory=dict, repr=False)
     bytecode: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    """The base's compiled forms of the touched files, each with its header."""
+    """The base's compiled forms of the touched files, each with its header if it was seen."""
     skipped: tuple[str, ...] = ()
     """Files in the patches that are never installed, or that the settings exclude."""
     migrations: tuple[str, ...] = ()

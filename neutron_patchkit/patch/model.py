@@ -8,6 +8,8 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
+from ..errors import PatchkitError
+
 
 def decode(data: bytes) -> str:
     """Text that `encode` turns back into the same bytes, whatever they are."""
@@ -177,6 +179,10 @@ class Package:
     hosts_only: bool = False
     image_packages: tuple[str, ...] = ()
     """All that are patched in the image. The override can go only when each of them is judged."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.exclude, str) or isinstance(self.restart, str):
+            raise PatchkitError("`exclude` and `restart` are lists, not single strings")
 
     @property
     def project(self) -> str:

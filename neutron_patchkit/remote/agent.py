@@ -12,6 +12,7 @@ import signal
 import sys
 import traceback
 import types
+from contextlib import suppress
 from functools import partial
 from typing import Any, Callable
 
@@ -29,6 +30,7 @@ def isolated(work: Callable[[], Any]) -> dict[str, Any]:
     child = os.fork()
     if not child:
         try:
+            os.setpgid(0, 0)
             os.dup2(2, 1)
             signal.alarm(SECONDS_PER_CHECK)
             try:
@@ -43,6 +45,8 @@ def isolated(work: Callable[[], Any]) -> dict[str, Any]:
     os.close(writer)
     with os.fdopen(reader) as stream:
         line = stream.readline()
+    with suppress(OSError):  # what it started would hold our pipes open
+        os.killpg(child, signal.SIGKILL)
     status = os.waitpid(child, 0)[1]
     died = {"passed": False, "value": f"it timed out or crashed (wait status {status})"}
     return dict(json.loads(line)) if line else died
@@ -93,7 +97,7 @@ def load_checks(name: str, source: str, prefix: str) -> dict[str, Any]:
     found = {
         key: value
         for key, value in vars(module).items()
-        if getattr(value, "__module__", "") == module.__name__
+        if callable(value) and getattr(value, "__module__", "") != "subprocess"  # as check_output is
     }
     if not any(key.startswith(("check_", "verify_")) for key in found):
         raise AssertionError("it defines no check_* or verify_* function")

@@ -39,6 +39,8 @@ def ask_image(image: str, platform: str, python: str, request: Json) -> Json:
         "docker": lambda: ask(["docker", *run, image.removeprefix("docker://")], request),
         "buildah": buildah,
     }
+    if image.partition(":")[0] in ("oci", "oci-archive", "docker-archive"):
+        del engines["docker"]  # it would look for that name on Docker Hub
     failures = []
     for name in filter(shutil.which, engines):
         try:

@@ -122,7 +122,7 @@ def chunks(response: requests.Response, limit: int) -> Iterator[bytes]:
 def basic(user: str, password: str) -> str:
     import base64
 
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode()
 
 
 def session_for(url: str, ca_file: str | None = None) -> tuple[Session, str]:

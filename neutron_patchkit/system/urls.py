@@ -18,3 +18,8 @@ def _no_user(match: re.Match[str]) -> str:
 
 def is_loopback(host: str) -> bool:
     return bool(re.fullmatch(r"(localhost|127(\.\d{1,3}){3}|\[?::1\]?)(:\d+)?", host))
+
+
+def without_login(name: str) -> str:
+    """A mistyped image name or URL, fit to show. Any @ but a digest's may end a password."""
+    return redact(re.sub(r"^(\w+://)?.*:.*@(?!sha\d+:)", r"\1", name, flags=re.S))[:200]

@@ -1,12 +1,11 @@
 """Everything that can hold a copy of a package, behind one interface."""
 
 import os
-import re
 from pathlib import Path
 
 from ..errors import PatchkitError, own_errors
 from ..system.files import StrPath
-from ..system.urls import redact
+from ..system.urls import without_login
 from .base import Tree
 
 __all__ = ["Tree", "TreeLike", "open_tree"]
@@ -50,9 +49,7 @@ def open_tree(spec: TreeLike, relative_to: StrPath = ".") -> Tree:
         from .image import ImageTree
 
         return ImageTree(parse_image(text, folder))
-    raise PatchkitError(
-        "no such file or folder", where=redact(re.sub(r"^[^/]*:[^/]*@(?!sha)", "", text)), hint=_FORMS
-    )
+    raise PatchkitError("no such file or folder", where=without_login(text), hint=_FORMS)
 
 
 def _open_path(path: Path) -> Tree:

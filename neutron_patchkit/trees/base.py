@@ -71,18 +71,25 @@ class Installed(ABC):
             if name.endswith(".pyc") and name.partition(".")[0] in stems[folder]
         )
 
+    def unseen_bytecode(self, paths: Iterable[str]) -> Iterable[str]:
+        """Where more of it could be, in a part of the tree that is not read."""
+        return ()
+
     @cached_property
     def release(self) -> Release:
         """From the metadata beside the package. Empty if there is none, or if its copies disagree."""
-        found = set()
-        for name in self.listing(""):
-            stem, _, kind = name.rpartition(".")
-            project, _, version = stem.partition("-")
-            if kind in ("dist-info", "egg-info") and normalized(project) == normalized(self.package.project):
-                found.add(self._release_in(name, version.partition("-")[0]))
+        found = {self._release_in(folder) for folder in self.metadata_folders()}
         return found.pop() if len(found) == 1 else Release()
 
-    def _release_in(self, folder: str, version: str) -> Release:
+    def metadata_folders(self) -> Iterator[str]:
+        for name in self.listing(""):
+            stem, _, kind = name.rpartition(".")
+            is_own = normalized(stem.partition("-")[0]) == normalized(self.package.project)
+            if is_own and kind in ("dist-info", "egg-info"):
+                yield name
+
+    def _release_in(self, folder: str) -> Release:
+        version = f"{folder.rpartition('.')[0]}-".split("-")[1]
         wanted = [f"{folder}/pbr.json"] if version else [f"{folder}/pbr.json", f"{folder}/PKG-INFO", folder]
         text = "\n".join(decode(file.data) for file in self.read(wanted).values())
         stated, commit = (
@@ -177,7 +184,4 @@ class Tree(ABC):
         return folder.endswith(self._expected.get(name.partition(".")[0], ())) or name.endswith(".pth")
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:  # noqa: B027
-        """Fail if the name shows this to be our own override, in which every patch would look contained."""
-
-    def refuse_own_build(self) -> None:  # noqa: B027
-        """Fail if its labels show the same."""
+        """Fail if this is named as our own override, in which every patch would look contained."""

@@ -2,9 +2,8 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
 
-from ..errors import PatchkitError
+from ..errors import PatchkitError, Refusal
 from ..oci.local import Local
 from ..oci.manifest import Image, Store
 from ..oci.reference import LocalReference, Reference, parse_repository
@@ -53,8 +52,19 @@ class InImage(Installed):
         entries = self._installed.listing(self._installed.resolve(f"{self.site}/{folder}"))
         return {name: entry.kind == "folder" for name, entry in entries.items()}
 
+    def bytecode(self, paths: Iterable[str]) -> list[str]:
+        paths = list(paths)
+        if prefix := self.image.environment.get("PYTHONPYCACHEPREFIX"):
+            for folder, name in map(posixpath.split, paths):
+                mirror = self.root.resolve(f"{prefix}/{self.site}/{folder}")
+                if any(each.startswith(name.removesuffix("py")) for each in self.root.listing(mirror)):
+                    hint = "build the base without PYTHONPYCACHEPREFIX, or without that bytecode"
+                    raise Refusal(
+                        f"Python could go on running the bytecode in /{mirror}", where=self.name, hint=hint
+                    )
+        return super().bytecode(paths)
+
     def unseen_bytecode(self, paths: Iterable[str]) -> Iterator[str]:
-        """Where the layers that were not read could hold bytecode for these sources."""
         level = self.image.environment.get("PYTHONOPTIMIZE", "0") or "0"
         tag = f"cpython-{self.python.version.replace('.', '')}" + (
             f".opt-{level}" if level in ("1", "2") else ""
@@ -69,19 +79,18 @@ class ImageTree(Tree):
         super().__init__(str(reference))
         self.reference = reference
         self.store: Store = Registry(reference) if isinstance(reference, Reference) else Local(reference)
-
-    @cached_property
-    def _roots(self) -> dict[Image, RootFs]:
-        return {image: image.rootfs(self.is_expected) for image in self.store.images()}
+        self._chosen: dict[tuple[str, ...], list[Image]] = {}
+        self._roots: dict[Image, RootFs] = {}
 
     def images(self, platforms: Collection[str] = ()) -> list[Image]:
-        for platform in platforms:
-            if not any(image.is_for(platform) for image in self._roots):
-                hint = f"it has {', '.join(image.platform for image in self._roots)}"
-                raise PatchkitError(f"has no image for {platform}", where=self.name, hint=hint)
-        return [image for image in self._roots if not platforms or any(map(image.is_for, platforms))]
+        key = tuple(platforms)
+        if key not in self._chosen:
+            self._chosen[key] = self.store.images(key)
+            self._roots |= {image: image.rootfs(self.is_expected) for image in self._chosen[key]}
+        return self._chosen[key]
 
     def open_on(self, image: Image, package: Package) -> InImage:
+        refuse_own_build(image)
         if package.hosts_only:
             raise PatchkitError(
                 f"{package.name} is patched only on hosts", where=self.name, hint="give another tree"
@@ -111,11 +120,8 @@ class ImageTree(Tree):
                     "this is our own override, not a base", where=self.name, hint=GIVE_THE_BASE
                 )
 
-    def refuse_own_build(self) -> None:
-        for image in self.images():
-            if PATCHES_LABEL in image.labels:
-                raise PatchkitError(
-                    "this is one of our own builds, our override and not a base",
-                    where=self.name,
-                    hint=GIVE_THE_BASE,
-                )
+
+def refuse_own_build(image: Image) -> None:
+    if PATCHES_LABEL in image.labels:
+        message = "this is one of our own builds, our override and not a base"
+        raise PatchkitError(message, where=image.store.name, hint=GIVE_THE_BASE)

@@ -22,8 +22,12 @@ class Merged(NamedTuple):
     """These of `files` hold conflict markers."""
 
 
-def has_markers(data: bytes) -> bool:
-    return bool(_MARKER.search(data))
+def has_markers(data: bytes, marked: bytes = b"") -> bool:
+    """A line of seven = is a marker too, unless the file that was `marked` had it as text."""
+    rules, rules_as_marked = (len(re.findall(rb"^={7}\r?$", text, re.M)) for text in (data, marked))
+    return bool(_MARKER.search(data)) or (
+        bool(marked) and rules > rules_as_marked - marked.count(b"<<<<<<< ")
+    )
 
 
 @contextmanager
@@ -88,6 +92,10 @@ class Scratch:
             if name not in files or not has_markers(files[name].data):
                 ours, theirs = (side.get(name, File(b"")).data for side in (base, patched))
                 files[name] = File(b"<<<<<<< the base\n%b=======\n%b>>>>>>> the patch\n" % (ours, theirs))
+            data = re.sub(rb"(?m)^(<{7}) HEAD", rb"\1 the base", files[name].data)
+            files[name] = files[name]._replace(
+                data=re.sub(rb"(?m)^(>{7}) \w+ \(the patch\)", rb"\1 the patch", data)
+            )
         self._git("reset", "--quiet", "--hard")
         return Merged(files, conflicts)
 

@@ -23,14 +23,14 @@ from . import patch_sources
 from .carry import Conflict, carry, tidy
 from .edited import Edited
 from .judge import files_for
-from .planning import meet, plan_copy
+from .planning import SeriesLike, meet, only, plan_copy
 
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
 
 
 @own_errors()
 def add_patch(
-    series: Series,
+    series: SeriesLike,
     source: StrPath,
     tree: TreeLike,
     *,
@@ -45,8 +45,8 @@ def add_patch(
     It must apply to `tree` after the rest of the series, and is merged if it does not.
     With `exact`, a commit is taken even if it has a backport nearer the base.
     """
+    series = only(series)
     _, tree = meet(series, tree)
-    tree.refuse_own_build()
     copies = tree.open(series.package)
     found = _fetch(os.fspath(source), series, copies[0], upstream or series.package.upstream, message, exact)
     if found is None:
@@ -54,11 +54,16 @@ def add_patch(
     patch = parse_patch(found.data, Entry(""), Path(redact(os.fspath(source))), series.package)
     name = _file_name(name, found.filename, patch)
     patch = patch._replace(name=name, path=series.folder / name)
-    if twin := next((other for other in series.patches if _is_same_change(patch, other)), None):
-        notes = (
-            [] if twin.sha256 == patch.sha256 else [f"to replace it, first run `patchkit drop {twin.name}`"]
-        )
-        return Edited("", f"The series already has this change, as {twin.name}.", (*notes,))
+    for other in series.patches:
+        if _is_same_change(patch, other):
+            return Edited("", f"The series already has this change, as {other.name}.")
+        if (
+            len(patch.commits) == 1
+            and patch.is_reversed == other.is_reversed
+            and _names(patch) & _names(other)
+        ):
+            hint = f"to replace it, first run `patchkit drop {other.name}`"
+            raise Refusal(f"the series has another revision of this change, {other.name}", hint=hint)
     if name in [other.name for other in series.patches] or (
         patch.path.exists() and patch.path.read_bytes() != found.data
     ):
@@ -130,14 +135,25 @@ def _file_name(chosen: str, offered: str, patch: Patch) -> str:
     ) + ".patch"
 
 
+def _names(patch: Patch) -> set[str]:
+    return {name[:10] for commit in patch.commits for name in commit.upstream_ids + commit.change_ids}
+
+
 def _is_same_change(patch: Patch, other: Patch) -> bool:
-    def names(of: Patch) -> set[str]:
-        return {name[:10] for commit in of.commits for name in commit.upstream_ids + commit.change_ids}
+    """A patch that was adapted has other lines, but keeps the head of its mail, with the commit's hash."""
 
     def lines(of: Patch) -> list[tuple[str, list[str], list[str]]]:
         diffs = [diff for commit in of.commits for diff in commit.diffs]
         return [(diff.path, hunk.without(" +"), hunk.without(" -")) for diff in diffs for hunk in diff.hunks]
 
-    is_single = len(patch.commits) == 1 and patch.is_reversed == other.is_reversed
-    is_copy = patch.name == other.name and bool(lines(patch)) and lines(patch) == lines(other)
-    return patch.sha256 == other.sha256 or is_copy or (is_single and bool(names(patch) & names(other)))
+    def hashes(of: Patch) -> list[str]:
+        return [
+            found
+            for commit in of.commits
+            for found in re.findall(r"\AFrom (?!0{40})(\w{40})", commit.message)
+        ]
+
+    if patch.sha256 == other.sha256 or (hashes(patch) and hashes(patch) == hashes(other)):
+        return patch.is_reversed == other.is_reversed
+    is_related = patch.name == other.name or bool(_names(patch) & _names(other))
+    return is_related and bool(lines(patch)) and lines(patch) == lines(other)

@@ -18,7 +18,7 @@ from ..system.threads import in_parallel
 from ..trees import TreeLike
 from ..trees.image import PATCHES_LABEL, ImageTree
 from .layers import layer_members
-from .planning import SeriesLike, meet, plan_copy, unjudged_packages
+from .planning import SeriesLike, is_whole_image, meet, plan_copy, unjudged_packages
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def build_image(
     *,
     platforms: Sequence[str] = (),
     tag: bool = True,
-    expect: str = "",
+    expect: str | None = None,
 ) -> Build:
     """Write the patched image to each of `to`.
 
@@ -64,18 +64,19 @@ def build_image(
     destinations = [_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
     if not destinations:
         raise PatchkitError("no destination was given")
-    left_out = unjudged_packages(every)
+    left_out, is_whole = unjudged_packages(every), is_whole_image(every)
     every = [each for each in every if each.patches]
     if not every:
-        return Build(None, base=tree.name, drop_override=not left_out)
+        return Build(None, base=tree.name, drop_override=is_whole)
     tree.pinned()
-    tree.refuse_own_build()
     epoch = source_date_epoch()
     planned = in_parallel(partial(_plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
     additions = [addition for addition, _ in planned]
     written = [
         str(name)
-        for name in publish(additions, destinations, epoch, tag=tag, expect=expect.rpartition("@")[2])
+        for name in publish(
+            additions, destinations, epoch, tag=tag, expect=expect and expect.rpartition("@")[2]
+        )
     ]
     built = [
         PlatformBuild(addition.image.platform, (*changes.written,), (*changes.deleted,))
@@ -94,7 +95,8 @@ def _destination(text: str, base: ImageTree) -> Destination:
         raise PatchkitError("a destination needs a tag, and no digest", where=name)
     if isinstance(name, LocalReference) and isinstance(source, LocalReference):
         is_same_place = name.path.resolve() == source.path.resolve()
-        overwrites = is_same_place and (name.transport != "oci" or not source.tag or name.tag == source.tag)
+        is_same_tag = f"/{name.tag}".endswith((f"/{source.tag}", f":{source.tag}"))
+        overwrites = is_same_place and (name.transport != "oci" or not source.tag or is_same_tag)
     else:
         overwrites = name == source._replace(digest="")
     if overwrites:
@@ -108,8 +110,7 @@ def _plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) 
     for series in every:
         copy = tree.open_on(image, series.package)
         changes = plan_copy(series, copy)
-        stale = {*changes.bytecode, *copy.unseen_bytecode(changes.before)}
-        own = layer_members(changes, stale, mtime, copy.locate)
+        own = layer_members(changes, mtime, copy.locate)
         members |= own | inherit_access(own, copy.view, mtime)
         total |= changes
     record = [

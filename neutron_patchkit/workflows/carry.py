@@ -82,7 +82,9 @@ def _fingerprint(commit: Commit, base: Files) -> str:
 
 def _settled(patch: Patch, marked: Files, folder: Path, dry_run: bool) -> dict[str, File]:
     pending = [
-        path for path in marked if not (folder / path).is_file() or has_markers((folder / path).read_bytes())
+        path
+        for path in marked
+        if not (folder / path).is_file() or has_markers((folder / path).read_bytes(), marked[path].data)
     ]
     if not pending:
         return {path: File((folder / path).read_bytes(), file.mode) for path, file in marked.items()}

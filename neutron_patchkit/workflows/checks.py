@@ -1,13 +1,12 @@
 """The checks that run inside a patched Python: the built-in ones, and those kept beside the patches."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from .. import limits
 from ..patch.apply import apply_commit
-from ..patch.changeset import ChangeSet
 from ..patch.model import File, Files, Series
 from ..system import files
 from ..system.documents import Json
@@ -26,13 +25,13 @@ def run_checks(
     ask: Callable[[Json], Json],
     *,
     prefix: str = "check_",
-    expected: ChangeSet | None = None,
+    expected: Mapping[str, File | None] | None = None,
 ) -> tuple[list[Check], str]:
     """The results, and the machine type that they ran on. `expected` gives the exact files, if known."""
     sources = [patch.check_file for series in every for patch in series.patches if patch.check_file.exists()]
     answer = ask(
         {
-            "packages": {series.package.name: sorted(series.paths) for series in every},
+            "packages": {series.package.name: sorted({*series.paths, *(expected or ())}) for series in every},
             "checks": [
                 (path.name, base64.b64encode(files.read_bytes(path, limits.DOCUMENT_BYTES)).decode())
                 for path in sources
@@ -52,7 +51,9 @@ def run_checks(
     return checks, answer["machine"]
 
 
-def _built_in(series: Series, outcome: dict[str, Any], expected: ChangeSet | None) -> Iterator[Check]:
+def _built_in(
+    series: Series, outcome: dict[str, Any], expected: Mapping[str, File | None] | None
+) -> Iterator[Check]:
     name = f"{series.package.name} imports, and the touched modules compile"
     if not outcome["passed"]:
         yield Check(name, False, outcome["value"])
@@ -65,9 +66,7 @@ def _built_in(series: Series, outcome: dict[str, Any], expected: ChangeSet | Non
         faults = _unpatched(series, loaded)
     else:
         faults = [
-            f"{path} is not as it was written"
-            for path, file in expected.files.items()
-            if loaded.get(path) != file
+            f"{path} is not as it was written" for path, file in expected.items() if loaded.get(path) != file
         ]
     yield Check(f"Python loads the patched files of {series.package.name}", not faults, "; ".join(faults))
 

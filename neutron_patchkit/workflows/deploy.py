@@ -38,6 +38,7 @@ def set_override(inventory: StrPath, image: str | None, *, dry_run: bool = False
     diff = edits.commit(changes, dry_run=dry_run)
     unchanged = "The override is already set." if image else "There is no override to remove."
     deploy = "Deploy with the Atmosphere version that last deployed here. Only neutron_metadata may change."
+    deploy = deploy if image else "Deploy the Atmosphere version whose own image has the patches."
     return Edited(diff, deploy if diff else unchanged, (*warnings,))
 
 
@@ -54,13 +55,15 @@ def allow_in_kyverno(
             "say where our builds are published",
             hint="give --repository, or set `repository` in the settings",
         )
-    data, gaps, controls = allow(Path(path), tree.reference, parse_repository(repository).repository)
-    diff = edits.commit({Path(path): data}, dry_run=dry_run or check)
+    data, gaps, controls = allow(
+        Path(path), tree.reference, parse_repository(repository).repository, edit=not check
+    )
+    diff = edits.commit({Path(path): data}, dry_run=dry_run)
     missing = [f"{gap.place}: {gap.control} lacks {gap.pattern}" for gap in gaps]
     uncovered = sum(gap.is_base for gap in gaps)
     notes = (
-        [f"{uncovered} controls do not cover the base itself, {tree.reference.repository}: it has moved"]
+        [f"the base itself, {tree.reference.repository}, is not covered in {uncovered} of the controls"]
         if uncovered
         else []
     )
-    return Admission(not (check and gaps), controls, (*missing,), "" if check else diff, (*notes,))
+    return Admission(not (check and gaps), controls, (*missing,), diff, (*notes,))

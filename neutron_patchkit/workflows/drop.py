@@ -4,15 +4,15 @@ from collections.abc import Collection
 
 from ..errors import own_errors
 from ..patch.listing import without_patches
-from ..patch.model import Series
 from ..system import edits
 from .edited import Edited
-from .planning import REMOVE_OVERRIDE, unjudged_packages
+from .planning import REMOVE_OVERRIDE, SeriesLike, is_whole_image, only
 
 
 @own_errors()
-def drop_patch(series: Series, names: str | Collection[str], *, dry_run: bool = False) -> Edited:
+def drop_patch(series: SeriesLike, names: str | Collection[str], *, dry_run: bool = False) -> Edited:
     """Remove patches with their checks. A name may be a path, or lack its `.patch`."""
+    series = only(series)
     dropped, notes = [], []
     for name in [names] if isinstance(names, str) else names:
         spellings = (name, f"{name}.patch")
@@ -26,10 +26,8 @@ def drop_patch(series: Series, names: str | Collection[str], *, dry_run: bool = 
     diff = edits.commit(without_patches(series, dropped), dry_run=dry_run)
     if not dropped:
         next_step = "Nothing to drop."
-    elif series.package.hosts_only:
-        next_step = "Run `patchkit apply` on the hosts."
-    elif set(dropped) == {patch.name for patch in series.patches} and not unjudged_packages([series]):
+    elif set(dropped) == {patch.name for patch in series.patches} and is_whole_image([series]):
         next_step = f"The series is empty. {REMOVE_OVERRIDE}"
     else:
-        next_step = "Rebuild the image and update the override."
+        next_step = "See with `patchkit bump-check` that the rest still applies. Then ship it again."
     return Edited(diff, next_step, (*notes,), (*dropped,))

@@ -1,8 +1,10 @@
 """Patching a live host. The journal is saved before any file changes, so every run can be undone."""
 
 import copy
+import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -10,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from ..errors import PatchkitError, Refusal, own_errors
 from ..host import dpkg, systemd
-from ..host.journal import ABSENT, Journal, sha256
+from ..host.journal import Journal, sha256
 from ..host.site import Site
 from ..patch.changeset import ChangeSet
 from ..patch.model import File, Series
@@ -25,16 +27,17 @@ from .host_state import (
     refuse_edited,
     reinstall_advice,
     restart_command,
+    restarted,
     rollback_host,
 )
-from .planning import plan_copy
+from .planning import SeriesLike, only, plan_copy
 
 Contents = Mapping[str, File | None]
 
 
 @own_errors()
 def apply_to_host(
-    series: Series,
+    series: SeriesLike,
     tree: TreeLike,
     *,
     hold: bool = False,
@@ -43,10 +46,11 @@ def apply_to_host(
     settle: float = SETTLE_SECONDS,
 ) -> HostChange:
     """Bring the installed package to this series. A failed check restores the files and raises Refusal."""
+    series = only(series)
     package = series.package
     if not series.patches:
         return rollback_host(package, tree, restart=restart, dry_run=dry_run, settle=settle)
-    site = Site(package, tree)
+    site = Site.open(package, tree)
     _check_version(site)
     if hold and not site.debian.name:
         raise PatchkitError(f"no Debian package owns {site.path / package.name}", hint="leave out --hold")
@@ -57,33 +61,41 @@ def apply_to_host(
         journal, originals = _starting_point(site, previous)
         now = site.read({*series.paths, *originals})
         changes = _plan(series, site, {**now, **originals})
-        target = {**originals, **changes.files}
+        target = {
+            path: _keeping_mode(file, now[path]) for path, file in {**originals, **changes.files}.items()
+        }
         changed = tuple(path for path in target if target[path] != now[path])
-        patches = {patch.name: patch.sha256 for patch in series.patches}
         checks: list[Check] = []
         if changed or journal.phase != "applied":
             journal.restarted = False
             if not dry_run:
-                checks = _transact(series, site, journal, previous, changes, target)
-        journal.patches = patches
-        done, next_steps = _follow_up(site, journal, hold, restart, dry_run, settle)
+                checks = _transact(series, site, journal, previous, list(changes.files), target)
+        journal.patches = {patch.name: patch.sha256 for patch in series.patches}
+        done, next_steps = _hold(site, journal, wanted=hold, dry_run=dry_run)
+        restarts = restart and not journal.restarted
+        failure = systemd.restart(package.restart, settle) if restarts and not dry_run else ""
+        journal.restarted |= restarts and not failure
         if not dry_run and journal != site.state.load():
             site.state.save(journal)
-    notes = [
-        f"{path} is a database migration: run it before the services restart" for path in changes.migrations
-    ]
-    is_changed = bool(changed or checks or done)
-    diff = diff_of(now, target)
     return HostChange(
         package.name,
         site.copy.site,
-        is_changed,
-        changed,
-        diff,
-        (*checks,),
-        (*done,),
-        (*next_steps,),
-        (*notes,),
+        changed=bool(changed or checks or done or restarts),
+        files=changed,
+        diff=diff_of(now, target),
+        checks=(*checks,),
+        done=(*done, *restarted(package, restarts and not failure)),
+        next_steps=(*next_steps, *([] if journal.restarted else restart_command(package))),
+        notes=tuple(f"{path} is a database migration: run it first" for path in changes.migrations),
+        failure=failure,
+        ok=not failure,
+    )
+
+
+def _keeping_mode(wanted: File | None, now: File | None) -> File | None:
+    """A chmod since the last run is the operator's. Patches change only whether a file is executable."""
+    return (
+        wanted._replace(mode=now.mode) if wanted and now and not (wanted.mode ^ now.mode) & 0o100 else wanted
     )
 
 
@@ -110,16 +122,14 @@ def _starting_point(site: Site, previous: Journal | None) -> tuple[Journal, dict
     """The journal to go on with, and the originals of the files that still hold what we wrote."""
     if previous is None:
         return site.new_journal(), {}
-    journal, kinds = copy.deepcopy(previous), site.classify(previous)
+    survey = site.survey(previous)
+    refuse_edited(site, previous, survey)
+    journal = copy.deepcopy(previous)
+    journal.files = {path: journal.files[path] for path in survey.ours + survey.original}
     if site.is_upgraded(previous):
-        # The old backups are of no use now. Only the files that we added are still ours.
-        added = [path for path in kinds["ours"] if previous.files[path].original == ABSENT]
-        journal = site.new_journal()
-        journal.files = {path: copy.deepcopy(previous.files[path]) for path in added}
-        journal.held, journal.folders = previous.held and site.debian.is_held, list(previous.folders)
-        return journal, dict.fromkeys(added)
-    refuse_edited(site, kinds["foreign"])
-    return journal, site.read(kinds["original"]) | site.originals(journal, kinds["ours"])
+        held = previous.held and site.debian.is_held
+        journal = replace(site.new_journal(), files=journal.files, folders=journal.folders, held=held)
+    return journal, site.originals(previous, survey)
 
 
 def _plan(series: Series, site: Site, pristine: Contents) -> ChangeSet:
@@ -138,7 +148,7 @@ def _transact(
     site: Site,
     journal: Journal,
     previous: Journal | None,
-    changes: ChangeSet,
+    patched: list[str],
     target: Contents,
 ) -> list[Check]:
     before = site.read(target)
@@ -146,14 +156,14 @@ def _transact(
         if path not in journal.files:
             journal.files[path] = site.record(path, before[path])
         journal.files[path].written.append(sha256(file and file.data))
-    journal.phase, journal.folders = (
-        "applying",
-        sorted({*journal.folders, *site.missing_folders(changes.written)}),
-    )
+        if file != before[path]:
+            journal.files[path].written_ns = time.time_ns()
+    journal.phase = "applying"
+    journal.folders = sorted({*journal.folders, *site.missing_folders(filter(target.get, target))})
     site.state.save(journal)
     try:
         site.write(journal, target)
-        checks = run_checks([series], partial(ask, [site.python]), expected=changes)[0]
+        checks = run_checks([series], partial(ask, [site.python]), expected=target)[0]
         if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
             raise Refusal(
                 "a check failed, so the files are back as they were\n  " + "\n  ".join(failed),
@@ -163,7 +173,7 @@ def _transact(
         site.write(journal, before)
         site.state.save(previous)
         raise
-    journal.files = {path: journal.files[path] for path in changes.files}
+    journal.files = {path: journal.files[path] for path in patched}
     for touched in journal.files.values():
         del touched.written[:-1]
     journal.phase, journal.patches = "applied", {patch.name: patch.sha256 for patch in series.patches}
@@ -171,26 +181,14 @@ def _transact(
     return checks
 
 
-def _follow_up(
-    site: Site, journal: Journal, hold: bool, restart: bool, dry_run: bool, settle: float
-) -> tuple[list[str], list[str]]:
-    """Hold and restart where asked. Returns what was done, and the commands for what was not."""
-    package, done, next_steps = site.copy.package, [], []
-    if site.debian.name and not site.debian.is_held:
-        if not hold:
-            next_steps.append(f"apt-mark hold {site.debian.name}")
-        else:
-            done.append(f"held {site.debian.name}")
-            if not dry_run:
-                journal.held = True
-                site.state.save(journal)
-                dpkg.set_hold(site.debian.name, True)
-    if not journal.restarted:
-        if not restart:
-            next_steps += restart_command(package)
-        else:
-            done.append(f"restarted {', '.join(package.restart)}")
-            if not dry_run:
-                systemd.restart(package.restart, settle)
-                journal.restarted = True
-    return done, next_steps
+def _hold(site: Site, journal: Journal, *, wanted: bool, dry_run: bool) -> tuple[list[str], list[str]]:
+    """What was done, and the command for what was not."""
+    if not site.debian.name or site.debian.is_held:
+        return [], []
+    if not wanted:
+        return [], [f"apt-mark hold {site.debian.name}"]
+    if not dry_run:
+        journal.held = True
+        site.state.save(journal)
+        dpkg.set_hold(site.debian.name, True)
+    return [f"held {site.debian.name}"], []

@@ -7,8 +7,8 @@ from typing import Literal
 
 from ..errors import Refusal, own_errors
 from ..host import dpkg, systemd
-from ..host.journal import Journal
-from ..host.site import Site
+from ..host.journal import ABSENT, Journal
+from ..host.site import Site, Survey
 from ..patch.model import File, Package, Series
 from ..system.edits import unified_diff
 from ..trees import TreeLike
@@ -43,22 +43,21 @@ class HostChange:
     next_steps: tuple[str, ...] = ()
     """Commands that are left to the operator."""
     notes: tuple[str, ...] = ()
+    failure: str = ""
+    """Why a restart did not hold. The files are changed all the same."""
+    ok: bool = True
 
 
 def _package(subject: Series | Package | str) -> Package:
-    return (
-        subject.package
-        if isinstance(subject, Series)
-        else Package(subject)
-        if isinstance(subject, str)
-        else subject
-    )
+    if isinstance(subject, str):
+        return Package(subject)
+    return subject.package if isinstance(subject, Series) else subject
 
 
 @own_errors()
 def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
-    site = Site(_package(subject), tree)
+    site = Site.open(_package(subject), tree)
     journal = site.state.load()
     state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
     patches = tuple(journal.patches if journal else ())
@@ -77,37 +76,31 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
 
 def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
     if journal is None:
-        return "not-patched", "patchkit has not patched it"
+        return "not-patched", f"there is no journal of it in {site.state.folder.parent}"
     if site.is_upgraded(journal):
         old, new = journal.debian_version or journal.version, site.debian.version or site.copy.release.version
-        return "undone", f"undone by a package upgrade, from {old} to {new}; run `patchkit apply` again"
+        return "undone", f"undone by a package upgrade, from {old} to {new}; `apply` if it needs the patches"
     if journal.phase != "applied":
         return "interrupted", "an apply or rollback did not finish; run it again"
-    kinds = site.classify(journal)
+    survey = site.survey(journal)
     # A reinstall leaves behind the files that we added.
-    if (
-        not kinds["foreign"]
-        and kinds["original"]
-        and all(journal.files[path].original == "absent" for path in kinds["ours"])
-    ):
-        return "undone", "the original files are back, as after a reinstall; run `patchkit apply` again"
-    if edited := kinds["foreign"] + kinds["original"]:
+    is_back = survey.original + survey.reinstalled
+    if is_back and not survey.edited and all(journal.files[path].original == ABSENT for path in survey.ours):
+        return "undone", "the package's files are back, as after a reinstall; run `patchkit apply` again"
+    if edited := survey.edited + is_back:
         return "edited", f"edited since it was patched: {', '.join(edited)}"
     if series and list(journal.patches.items()) != [(patch.name, patch.sha256) for patch in series.patches]:
         return "outdated", "patched with another series than this one; run `patchkit apply`"
     return "patched", ", ".join(journal.patches)
 
 
-def refuse_edited(site: Site, paths: list[str]) -> None:
-    if paths:
-        hint = (
-            f"save your edit, then {reinstall_advice(site)}; the originals are in {site.state.folder}/backups"
-        )
-        raise Refusal(
-            f"changed since it was patched, so it is left alone: {', '.join(paths)}",
-            where=site.path,
-            hint=hint,
-        )
+def refuse_edited(site: Site, journal: Journal, survey: Survey) -> None:
+    if survey.edited:
+        added = [str(site.path / path) for path in survey.edited if journal.files[path].original == ABSENT]
+        remedy = f"delete {', '.join(added)}, which a patch added" if added else reinstall_advice(site)
+        hint = f"save your edit, then {remedy}; the originals are in {site.state.folder}/backups"
+        message = f"changed since it was patched, so it is left alone: {', '.join(survey.edited)}"
+        raise Refusal(message, where=site.path, hint=hint)
 
 
 def reinstall_advice(site: Site) -> str:
@@ -129,6 +122,10 @@ def restart_command(package: Package) -> list[str]:
     return [shlex.join(["systemctl", "restart", *package.restart])] if package.restart else []
 
 
+def restarted(package: Package, is_done: bool) -> list[str]:
+    return [f"restarted {', '.join(package.restart)}"] if is_done else []
+
+
 @own_errors()
 def rollback_host(
     subject: Series | Package | str,
@@ -140,47 +137,39 @@ def rollback_host(
 ) -> HostChange:
     """Put the original files back, and release a hold that we set. It needs no patches, only the journal."""
     package = _package(subject)
-    site = Site(package, tree)
+    site = Site.open(package, tree)
     with site.locked():
         journal = site.state.load()
         if journal is None:
             return HostChange(package.name, site.copy.site, changed=False)
-        kinds, target, notes = site.classify(journal), {}, []
-        if site.is_upgraded(journal):
-            notes.append("the package was upgraded since, so its files stay as they are")
-            notes += [
-                f"{path} may be left over from the patches"
-                for path in kinds["ours"]
-                if (site.path / path).exists()
-            ]
-        else:
-            refuse_edited(site, kinds["foreign"])
-            target = site.read(kinds["original"]) | site.originals(journal, kinds["ours"])
+        survey = site.survey(journal)
+        refuse_edited(site, journal, survey)
+        target = site.originals(journal, survey)
         now = site.read(target)
-        unhold = journal.held and site.debian.is_held
+        unhold, restarts = journal.held and site.debian.is_held, bool(restart and target and package.restart)
+        failure = ""
         if not dry_run:
-            if target:
-                journal.phase = "rolling-back"
-                site.state.save(journal)
-                site.write(journal, target)
+            journal.phase = "rolling-back"
+            site.state.save(journal)
+            site.write(journal, target)
             if unhold:
                 dpkg.set_hold(site.debian.name, False)
-            site.state.save(None)
-        done = [f"released the hold on {site.debian.name}"] if unhold else []
-        if restart and target and package.restart:
-            if not dry_run:
-                systemd.restart(package.restart, settle)
-            done.append(f"restarted {', '.join(package.restart)}")
-    restored = tuple(path for path in target if target[path] != now[path])
-    next_steps = restart_command(package) if target and not restart else []
+            failure = systemd.restart(package.restart, settle) if restarts else ""
+            if not failure:  # otherwise the journal stays, so that the next run restarts again
+                site.state.save(None)
+    left = f"{', '.join(survey.reinstalled)} stays as it is: the package was upgraded or reinstalled since"
     return HostChange(
         package.name,
         site.copy.site,
-        True,
-        restored,
-        diff_of(now, target),
-        (),
-        (*done,),
-        (*next_steps,),
-        (*notes,),
+        changed=True,
+        files=tuple(path for path in target if target[path] != now[path]),
+        diff=diff_of(now, target),
+        done=(
+            *[f"released the hold on {site.debian.name}"] * unhold,
+            *restarted(package, restarts and not failure),
+        ),
+        next_steps=(*restart_command(package),) if target and not restart else (),
+        notes=(left,) if survey.reinstalled else (),
+        failure=failure,
+        ok=not failure,
     )

@@ -1,5 +1,6 @@
 """A series meets a tree, and gives a verdict per patch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,11 +12,12 @@ from ..patch.model import Commit, File, Files, Series
 from ..system.files import StrPath
 from ..trees import TreeLike
 from ..trees.base import Installed
+from ..trees.folder import Folder
 from ..verdict.commit import relocations
 from ..verdict.history import UNSETTLED, weigh_history
 from ..verdict.model import ADVICE, Evidence, Judgement, Verdict, combine
 from ..verdict.series import judge_series
-from .planning import REMOVE_OVERRIDE, SeriesLike, meet, unjudged_packages
+from .planning import REMOVE_OVERRIDE, SeriesLike, is_whole_image, meet, unjudged_packages
 
 if TYPE_CHECKING:
     from ..upstream.history import History
@@ -51,6 +53,8 @@ class BumpCheck:
     """Whether the series can stay as it is."""
     next_step: str
     notes: tuple[str, ...] = ()
+    unlisted: tuple[str, ...] = ()
+    """Patch files that the series does not name, and so were not judged."""
     diff: str = ""
     """What `upgrade` changed."""
 
@@ -61,7 +65,6 @@ def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None =
     every, tree = meet(series, tree)
     found, verdicts, notes = [], [], list[str]()
     for each in (each for each in every if each.patches):
-        tree.refuse_own_build()
         copies = tree.open(each.package)
         found += [found_in(copy) for copy in copies]
         location = upstream or each.package.upstream
@@ -81,10 +84,9 @@ def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None =
                     patch.name, each.package.name, overall.verdict, advice, overall.evidence, platforms
                 )
             )
-    unjudged = unjudged_packages(every)
-    drop_override = not unjudged and all(patch.verdict == "contained" for patch in verdicts)
+    drop_override = is_whole_image(every) and all(patch.verdict == "contained" for patch in verdicts)
     ok = all(patch.advice == ADVICE["needed"] for patch in verdicts)
-    next_step = _next_step(verdicts, drop_override, unjudged)
+    next_step = _next_step(verdicts, drop_override, unjudged_packages(every))
     return BumpCheck(
         tree.name,
         (*dict.fromkeys(found),),
@@ -93,6 +95,7 @@ def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None =
         ok,
         next_step,
         (*dict.fromkeys(notes),),
+        tuple(str(each.folder / name) for each in every for name in each.unlisted),
     )
 
 
@@ -101,33 +104,47 @@ def found_in(copy: Installed) -> Found:
     return Found(copy.package.name, version, series_name(copy.package.project, version), commit)
 
 
+def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:
+    names = [patch.name for patch in verdicts if patch.advice not in (ADVICE["needed"], ADVICE["contained"])]
+    return [f"Review {', '.join(names)}; `patchkit refresh` carries a patch onto this base."] if names else []
+
+
 def _next_step(verdicts: list[PatchVerdict], drop_override: bool, unjudged: list[str]) -> str:
     if drop_override:
         reason = "The base has every patch." if verdicts else "The series is empty."
         return f"{reason} {REMOVE_OVERRIDE}"
     contained = [patch.name for patch in verdicts if patch.verdict == "contained"]
-    doubtful = [
-        patch.name for patch in verdicts if patch.advice not in (ADVICE["needed"], ADVICE["contained"])
-    ]
     steps = [f"Drop {', '.join(contained)} when you move to this base."] if contained else []
-    steps += (
-        [f"Review {', '.join(doubtful)}; `patchkit refresh` carries a patch onto this base."]
-        if doubtful
-        else []
-    )
+    steps += review_step(verdicts)
     if len(contained) < len(verdicts):
         return " ".join(steps) or "Every patch is still needed, and applies."
-    return " ".join([*steps, f"The override stays, as {', '.join(unjudged)} was not checked."])
+    steps += [f"The override stays, as {', '.join(unjudged)} was not checked."] if unjudged else []
+    return " ".join(steps) or "The series is empty."
 
 
 def files_for(series: Series, copy: Installed) -> dict[str, File]:
     """The files that the series names, and for those that are gone, the files that they may have become."""
     found = copy.read(series.paths)
-    gone = series.paths - found.keys()
-    if gone:
+    if gone := series.paths - found.keys():
         names = list(copy.names())
         found |= copy.read({other for path in gone for other in relocations(path, names)})
-    return found
+    return {path: file for path, file in (found | _before_apply(copy)).items() if file}
+
+
+def _before_apply(copy: Installed) -> dict[str, File | None]:
+    """On a host that we patched ourselves, every patch would look contained."""
+    if not isinstance(copy, Folder):
+        return {}
+    from ..host.journal import State
+
+    states = (State(copy.package.name, copy.site, of_root=of_root) for of_root in (False, True))
+    for state in states:
+        if journal := state.load():
+            from ..host.site import Site
+
+            site = Site(copy, state)
+            return site.originals(journal, site.survey(journal))
+    return {}
 
 
 def _judge_with_history(

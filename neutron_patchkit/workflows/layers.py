@@ -1,19 +1,17 @@
 """A ChangeSet as the members of a layer."""
 
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from tarfile import TarInfo
 
 from ..patch.changeset import ChangeSet
 from ..system.tars import Members
 
 
-def layer_members(
-    changes: ChangeSet, stale: Iterable[str], mtime: int, locate: Callable[[str], str] = str
-) -> Members:
-    """The written files, and a whiteout for each deleted file and each of `stale`."""
+def layer_members(changes: ChangeSet, mtime: int, locate: Callable[[str], str] = str) -> Members:
+    """The written files, and a whiteout for each deleted file and for old bytecode."""
     contents = {locate(path): (file.data, file.mode) for path, file in changes.written.items()}
-    for path in {*changes.deleted, *stale}:
+    for path in {*changes.deleted, *changes.bytecode}:
         folder, name = posixpath.split(locate(path))
         contents[f"{folder}/.wh.{name}"] = (b"", 0o644)
     members = {}

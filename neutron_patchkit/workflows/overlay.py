@@ -73,7 +73,7 @@ def _write_tar(changes: ChangeSet, target: Path, root: files.StrPath | None) -> 
         raise PatchkitError(
             "only a folder can be laid out from the root", hint="`patchkit build` adds a layer to an image"
         )
-    data = pack(layer_members(changes, changes.bytecode, _safe_mtime(changes, 0)))
+    data = pack(layer_members(changes, _safe_mtime(changes, 0)))
     with outputs.claim(target, {"": data}):
         files.write_bytes(target, data)
 

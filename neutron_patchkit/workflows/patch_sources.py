@@ -9,15 +9,16 @@ from urllib.parse import urlsplit
 
 from .. import limits
 from ..errors import PatchkitError
-from ..patch.apply import applies, apply_commit
-from ..patch.model import Commit, Files, Series
+from ..patch.apply import apply_commit
+from ..patch.model import Commit, File, Files, Series
 from ..system import files
 from ..system.retry import retrying
 from ..system.urls import redact
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
+from ..verdict.series import judge_series
 
-_LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op])|~)$|/[.#]")
+_LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op]|DS_Store)|[~#])$|/\.#")
 
 
 class Source(NamedTuple):
@@ -78,6 +79,20 @@ def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact:
     )
 
 
+def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where: Path) -> dict[str, File]:
+    """The base with those of the series' patches that the copy has: they are not the user's edit."""
+    for patch, judged in zip(series.patches, judge_series(series, {**base, **edited}), strict=True):
+        if judged.verdict in ("contained", "likely-contained"):
+            for commit in patch.commits:
+                apply_commit(commit, base)
+        elif judged.verdict != "needed" and any(
+            item.finding not in ("absent", "stops") for item in judged.evidence
+        ):
+            hint = "edit a copy that has the whole series, such as the folder that `patchkit overlay` writes"
+            raise PatchkitError(f"cannot tell whether the copy has {patch.name}", where=where, hint=hint)
+    return base
+
+
 def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str) -> Source | None:
     """The difference between a hand-edited copy and the base. None if there is none."""
     from ..upstream.scratch import scratch
@@ -88,15 +103,11 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
         versions = f"the copy is {edited.release.version} and the base is {copy.release.version}"
         raise PatchkitError(f"{versions}, so the patch would hold the whole difference", where=folder)
     new = edited.read([name for name in edited.names() if not _LITTER.search(name)])
+    shipped = {name for name in copy.names() if not _LITTER.search(name)}
     # A folder with only the edited files, such as an overlay, deletes nothing.
-    is_whole = f"{series.package.name}/__init__.py" in new
-    compared = {*new, *(name for name in copy.names() if is_whole and not _LITTER.search(name))}
-    old = copy.read(compared | series.paths)
-    # Patches of the series that the copy already has are not the user's edit.
-    state = {**old, **new}
-    for _, commit in series.commits():
-        if not applies(commit, state):
-            apply_commit(commit, old)
+    is_whole = f"{series.package.name}/__init__.py" in new and 2 * len(shipped & new.keys()) > len(shipped)
+    compared = {*new, *(shipped if is_whole else ())}
+    old = _with_patches_of(copy.read(compared | series.paths), new, series, folder)
     changed = [
         path for path in compared if (path in old and old[path].data) != (path in new and new[path].data)
     ]
@@ -106,6 +117,10 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
         raise PatchkitError(
             "a patch made from a copy needs a message", hint="give -m 'What it fixes, and why'"
         )
+    if binary := [
+        path for path in changed for side in (old, new) if path in side and b"\0" in side[path].data
+    ]:
+        raise PatchkitError(f"{binary[0]} is a binary file, which a patch cannot carry", where=folder)
     old = {path: old[path] for path in changed if path in old}
     new = {path: new[path]._replace(mode=old.get(path, new[path]).mode) for path in changed if path in new}
     with scratch() as repository:

@@ -36,6 +36,19 @@ def unjudged_packages(every: list[Series]) -> list[str]:
     return sorted({name for each in every for name in each.package.image_packages} - judged)
 
 
+def only(series: SeriesLike) -> Series:
+    first, *others = listed(series)
+    if others:
+        names = ", ".join(each.package.name for each in (first, *others))
+        raise PatchkitError(f"say which package with --package: {names}")
+    return first
+
+
+def is_whole_image(every: list[Series]) -> bool:
+    """Whether these are all the series of the image, so that their end is the override's."""
+    return not unjudged_packages(every) and not any(each.package.hosts_only for each in every)
+
+
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
     """The arguments of a public function, with the tree told what will be read from it."""
     every, tree = listed(series), open_tree(tree)
@@ -60,7 +73,7 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
         raise PatchkitError(
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
-    return reduce(or_, plans, ChangeSet(tree.name, drop_override=not unjudged_packages(every)))
+    return reduce(or_, plans, ChangeSet(tree.name, drop_override=is_whole_image(every)))
 
 
 def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> ChangeSet:
@@ -74,6 +87,8 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
+    bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
+    bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
     return ChangeSet(
         copy.name,
@@ -81,7 +96,7 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         tuple(patch.name for patch in series.patches),
         touched,
         {path: base[path] for path in touched if path in base},
-        {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()},
+        bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),
     )

@@ -5,8 +5,9 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import PatchkitError, own_errors
-from ..patch.apply import apply_commit
+from ..patch.apply import apply_commit, unshippable
 from ..patch.model import Commit, Files, Series
+from ..patch.problems import ApplyError
 from ..system import edits
 from ..system.files import StrPath
 from ..trees import TreeLike
@@ -15,12 +16,16 @@ from ..verdict.series import judge_series
 from .carry import carry, tidy
 from .edited import Edited
 from .judge import files_for
-from .planning import meet
+from .planning import SeriesLike, meet, only
+
+_READ_IT = (
+    "Read the diff: a clean merge can still be wrong. `patchkit bump-check TREE --write` moves the base."
+)
 
 
 @own_errors()
 def refresh_series(
-    series: Series,
+    series: SeriesLike,
     tree: TreeLike,
     *,
     old_base: TreeLike | None = None,
@@ -31,8 +36,8 @@ def refresh_series(
 
     The merge's ancestor comes from `old_base`, or else from `upstream`, or else from the hunks themselves.
     """
+    series = only(series)
     _, tree = meet(series, tree)
-    tree.refuse_own_build()
     state = files_for(series, tree.open(series.package)[0])
     notes: list[str] = []
     ancestors = _Ancestors(series, old_base, upstream or series.package.upstream, notes)
@@ -50,10 +55,13 @@ def refresh_series(
             if carried.data:
                 changes[patch.path] = carried.data
             (rewritten if carried.data else spent).append(patch.name)
+    kept = [patch for patch in series.patches if patch.name not in spent]
+    if problems := [problem for patch in kept for problem in unshippable(patch, series.package)]:
+        raise ApplyError(problems, tree.name)
     diff = edits.commit(changes, dry_run=dry_run)
     if not dry_run and not spent:
         tidy(folders)
-    steps = ["Read the diff: a merge can be clean and still be wrong. Then rebuild."] if diff else []
+    steps = [_READ_IT] if diff else []
     if spent:
         steps.append(
             f"Nothing is left of {', '.join(spent)} here: confirm with `patchkit bump-check`, then drop."

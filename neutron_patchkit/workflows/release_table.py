@@ -6,7 +6,6 @@ from packaging.version import InvalidVersion, Version
 
 from ..atmosphere.names import series_name, series_number
 from ..errors import PatchkitError, own_errors
-from ..patch.model import Series
 from ..system import progress
 from ..system.files import StrPath
 from ..system.threads import in_parallel
@@ -14,6 +13,7 @@ from ..trees import TreeLike, open_tree
 from ..trees.index import IndexTree
 from ..trees.index_client import Index
 from .judge import PatchVerdict, bump_check
+from .planning import SeriesLike, only
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,10 @@ class ReleaseTable:
 
 @own_errors()
 def releases(
-    series: Series, *, since: str = "", base: TreeLike | None = None, upstream: StrPath | None = None
+    series: SeriesLike, *, since: str = "", base: TreeLike | None = None, upstream: StrPath | None = None
 ) -> ReleaseTable:
     """Judge each final release on the index, from `since`, or else from the start of `base`'s series."""
+    series = only(series)
     project = series.package.project
     if not since and base is not None:
         since = series_number(open_tree(base).open(series.package)[0].release.version)

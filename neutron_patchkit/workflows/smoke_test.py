@@ -18,6 +18,8 @@ _MACHINES = {
     "ppc64le": "ppc64le",
     "s390x": "s390x",
     "riscv64": "riscv64",
+    "arm": "arm",
+    "386": "i686",
 }
 
 
@@ -40,6 +42,11 @@ def smoke(
     """`image` may also be `python:INTERPRETER`, on this host. `run` is put before `python` instead."""
     if bool(image) == bool(run):
         raise PatchkitError("give either an image or --run 'PREFIX'")
+    system, architecture, *_ = f"{platform}/".split("/")
+    if platform and (system != "linux" or architecture not in _MACHINES):
+        raise PatchkitError(
+            f"unknown platform {platform}", hint=f"give linux/ and one of {', '.join(_MACHINES)}"
+        )
     asker: Callable[[Json], Json] = partial(ask_image, image, platform, python)
     if run:
         try:
@@ -51,6 +58,8 @@ def smoke(
         asker = partial(ask, [image.removeprefix("python:")])
     checks, machine = run_checks(listed(series), asker)
     # An engine that has only another platform's image runs that one, with a mere warning.
-    if wanted := _MACHINES.get(f"{platform}/".split("/")[1] if platform else ""):
-        checks.insert(0, Check(f"it runs as {platform}", machine == wanted, machine))
+    if platform:
+        checks.insert(
+            0, Check(f"it runs as {platform}", machine.startswith(_MACHINES[architecture]), machine)
+        )
     return Smoke(image, (*checks,), all(check.passed for check in checks))

@@ -10,9 +10,8 @@ from ..oci.reference import LocalReference, is_image
 from ..patch.listing import without_patches
 from ..system import edits, files
 from ..trees import Tree, TreeLike
-from ..trees.image import ImageTree
-from ..verdict.model import ADVICE
-from .judge import BumpCheck, bump_check
+from ..trees.image import ImageTree, refuse_own_build
+from .judge import BumpCheck, bump_check, review_step
 from .planning import REMOVE_OVERRIDE, SeriesLike, meet, unjudged_packages
 
 _REBUILD = "Rebuild the image with `patchkit build`, and update the override with `patchkit override`."
@@ -29,29 +28,35 @@ def upgrade(
 ) -> BumpCheck:
     """`bump_check`, then make `tree` the settings' base and drop the patches that are `contained`."""
     every, opened = meet(settings.series() if series is None else series, settings.tree(tree))
-    if left_out := unjudged_packages(every):
+    configured = {name: folder.resolve() for name, folder in settings.folders.items()}
+    elsewhere = [
+        each.package.name
+        for each in every
+        if each.folder.resolve() != configured.get(each.package.name, each.folder.resolve())
+    ]
+    if left_out := unjudged_packages(every) + elsewhere:
+        message = f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
+        raise PatchkitError(message, hint="leave out --package and --patches")
+    if any(each.package.hosts_only for each in every):
         raise PatchkitError(
-            f"the base cannot move while {', '.join(left_out)} is not checked", hint="leave out --package"
+            "hosts have no one base to move to", hint="once all are upgraded, `patchkit drop` the patches"
         )
-    opened.refuse_own_build()
     changes = {} if tree is None else _move_pin(settings, opened)
     report = bump_check(every, opened, upstream=upstream)
     for each in every:
         own = [patch for patch in report.patches if patch.package == each.package.name]
         changes |= without_patches(each, [patch.name for patch in own if patch.verdict == "contained"])
     diff = edits.commit(changes, dry_run=dry_run)
-    doubtful = [
-        patch.name for patch in report.patches if patch.advice not in (ADVICE["needed"], ADVICE["contained"])
-    ]
+    review = review_step(report.patches)
     if report.drop_override:
         next_step = f"No patch is left. {REMOVE_OVERRIDE}"
-    elif doubtful:
-        next_step = (
-            f"Review {', '.join(doubtful)}; `patchkit refresh` carries a patch onto this base. Then rebuild."
-        )
+    elif review:
+        next_step = f"{review[0]} Then rebuild."
+    elif diff:
+        next_step = _REBUILD if isinstance(opened, ImageTree) else "Rebuild."
     else:
-        next_step = _REBUILD if diff else "The base and the series are up to date."
-    return replace(report, ok=not doubtful, next_step=next_step, diff=diff)
+        next_step = "The base and the series are up to date."
+    return replace(report, ok=not review, next_step=next_step, diff=diff)
 
 
 def _move_pin(settings: Settings, tree: Tree) -> dict[Path, bytes | None]:
@@ -68,6 +73,8 @@ def _move_pin(settings: Settings, tree: Tree) -> dict[Path, bytes | None]:
         pin = str(tree.reference._replace(path=Path(_seen_from(settings.path, tree.reference.path))))
     else:
         pin = tree.pinned()
+    for image in tree.images() if isinstance(tree, ImageTree) else ():
+        refuse_own_build(image)
     changes: dict[Path, bytes | None] = {settings.path: with_base(settings.path, pin)}
     for name in ("Containerfile", "Dockerfile"):
         if (path := settings.path.with_name(name)).is_file() and "@sha256:" in settings.base:

@@ -169,6 +169,15 @@ def test_verify_tells_a_platforms_digest_from_an_old_one(deploy, verify, reposit
     assert [pod["ok"] for pod in verify("--json", expect=1).json["pods"]] == [True, False]
 
 
+def test_verify_notices_an_override_that_is_missing_or_forgotten(deploy, verify):
+    other = OURS.replace("ours", "vendor")
+    project(top=f'repository = "{OURS.partition(":")[0]}"')
+    deploy(other, [other])
+    assert "override is not deployed" in verify(expect=1).out
+    project({}, top=f'repository = "{other.partition(":")[0]}"')
+    assert "still names our override" in verify(expect=1).out
+
+
 def test_verify_names_an_admission_denial(deploy, verify):
     deploy(
         OURS,
@@ -177,7 +186,7 @@ def test_verify_names_an_admission_denial(deploy, verify):
         event='Error creating: admission webhook "validate.kyverno.svc-fail" denied the request',
     )
     out = verify(expect=1).out
-    assert "only 1 of 2 pods" in out and "validate.kyverno.svc-fail" in out
+    assert "only 1 of 2 nodes" in out and "validate.kyverno.svc-fail" in out
 
 
 @pytest.mark.parametrize(("threads", "passes"), [(2, True), (3, False)])

@@ -49,7 +49,7 @@ def test_all_nine_lists_get_our_repository_and_no_other_does(newline, patchkit):
 )
 def test_a_base_that_has_moved_is_noticed(old, patchkit):
     write(".", {"e.yaml": exception(old)})
-    assert "9 controls do not cover the base itself" in patchkit("kyverno", "e.yaml", "--check", expect=1).err
+    assert "is not covered in 9 of the controls" in patchkit("kyverno", "e.yaml", "--check", expect=1).err
     patchkit("kyverno", "e.yaml")
     assert all({f"{BASE}:*", f"{OURS}:*"} <= set(images) for images in lists()[:9])
 
@@ -65,3 +65,10 @@ def test_a_shared_list_is_edited_once(patchkit):
 def test_the_wrong_file_is_no_success(text, patchkit):
     write(".", {"e.yaml": text})
     assert "e.yaml" in patchkit("kyverno", "e.yaml", "--check", expect=2).err
+
+
+@pytest.mark.parametrize("pattern", ["*:debug", "*@sha256:bbbb", "registry.atmosphere.dev/library/*:zed"])
+def test_a_list_that_was_never_for_the_base_is_not_widened(pattern, patchkit):
+    write(".", {"e.yaml": exception() + f"      images: ['{pattern}']\n"})
+    patchkit("kyverno", "e.yaml")
+    assert lists()[-1] == [pattern]

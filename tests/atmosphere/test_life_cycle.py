@@ -73,3 +73,12 @@ def test_a_collection_with_only_a_tag_sends_the_user_to_the_cluster(patchkit):
         "bump-check", collection("registry.example/neutron:{{ atmosphere_release }}"), expect=2
     ).err
     assert "neutron:2024.2" in error and "daemonset:" in error
+
+
+def test_write_needs_the_settings_own_series(release, patchkit):
+    project(base=release("1", OLD))
+    write("other", {"series": ""})
+    assert (
+        "--patches"
+        in patchkit("bump-check", release("2", MOVED), "--write", "--patches", "other", expect=2).err
+    )

@@ -31,6 +31,7 @@ FORMS = {
     "flow": f"{VARIABLE}: {{ nova_api: x }}  # one\n",
     "JSON": json.dumps({VARIABLE: {"nova_api": "x"}}, indent=2),
     "only comments": f"{VARIABLE}:\n  # nova_api: x\nother: 1\n",
+    "no value": f"{VARIABLE}:\nother: 1\n",
     "absent": "other: 1\n",
     "absent, no final newline": "other: 1",
     "empty file": "",
@@ -125,3 +126,49 @@ def test_a_linked_file_stays_linked_and_keeps_its_mode(override):
         overrides("shared.yml")["neutron_metadata"] == IMAGE
         and Path("shared.yml").stat().st_mode & 0o777 == 0o600
     )
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"old/all.yml": USUAL},
+        {"group_vars/all/old.bak/all.yml": USUAL},
+        {"group_vars/all.yml": "a: 1\n", "group_vars/all.yaml": USUAL},
+        {"production/group_vars/all.yml": USUAL},
+        {"site.yml": f"- hosts: all\n  vars:\n    {VARIABLE}: {{}}\n"},
+        {"group_vars/all.yml": f"common: &c\n  {VARIABLE}: {{nova_api: x}}\n<<: *c\n"},
+        {"group_vars/all.yml": "password: |\n  secret"},
+    ],
+    ids=[
+        "backup",
+        "folder with a suffix",
+        "second spelling",
+        "nested",
+        "playbook",
+        "merged",
+        "would change a value",
+    ],
+)
+def test_an_edit_that_would_be_unseen_or_harmful_is_refused(files, override):
+    before = snapshot(write("inventory", {"hosts.ini": "ctl1\n", **files}))
+    override(IMAGE, expect=2)
+    assert snapshot("inventory") == before
+
+
+def test_a_definition_for_some_hosts_is_pointed_out(override):
+    write(
+        "inventory",
+        {"hosts.yml": f"all:\n  children:\n    computes:\n      vars:\n        {VARIABLE}: {{}}\n"},
+    )
+    assert "some hosts only" in override(IMAGE).err
+
+
+def test_removing_the_last_key_keeps_json_valid(override):
+    write(".", {ALL: json.dumps({VARIABLE: {"a": "b", "neutron_metadata": IMAGE}})})
+    override("--remove")
+    assert json.loads(Path(ALL).read_text()) == {VARIABLE: {"a": "b"}}
+
+
+def test_remove_says_that_it_cannot_see_into_an_encrypted_file(override):
+    write(".", {ALL: "$ANSIBLE_VAULT;1.1;AES256\n6162\n"})
+    assert "encrypted" in override("--remove").err

@@ -1,4 +1,6 @@
+import base64
 import compileall
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -129,9 +131,70 @@ def test_restart_happens_once_and_must_hold(host, patchkit, monkeypatch):
         "systemctl restart agent compute" in patchkit("apply", host.tree).out and not Path("calls").exists()
     )
     Path("looping").touch()
-    assert "did not stay up" in patchkit("apply", host.tree, "--restart", "--settle", "0", expect=1).err
+    assert "did not stay up" in patchkit("apply", host.tree, "--restart", "--settle", "0", expect=1).out
     Path("looping").unlink()
     runs = [
         patchkit("apply", host.tree, "--restart", "--settle", "0", "--json").json["changed"] for _ in range(2)
     ]
     assert runs == [True, False] and Path("calls").read_text().count("restart -- agent compute") == 2
+
+
+def upgrade(host, files):
+    (host.site / "pkg-1.0.dist-info").rename(host.site / "pkg-2.0.dist-info")
+    write(host.site, {"pkg/conf.py": OLD, "pkg/gone.py": "a = 1\n", **files})
+
+
+@pytest.mark.parametrize("command", ["apply", "rollback"])
+@pytest.mark.parametrize("is_shipped", [False, True])
+def test_after_an_upgrade_a_file_that_we_added_goes_unless_the_package_ships_it(
+    command, is_shipped, host, patchkit
+):
+    patchkit("apply", host.tree)
+    upgrade(host, {"pkg/new/n.py": "n = 1\n"} if is_shipped else {})
+    project()
+    patchkit(command, host.tree)
+    assert ("new/n.py" in host.files()) == is_shipped
+
+
+def test_a_reinstall_is_a_way_out_for_a_node_that_was_edited_before(host, state, patchkit):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(OLD.encode()).digest()).decode().rstrip("=")
+    write(
+        host.site,
+        {"pkg-1.0.dist-info/RECORD": f"pkg/conf.py,sha256={digest},1\n", "pkg/conf.py": OLD + "# sed\n"},
+    )
+    project()
+    patchkit("apply", host.tree)
+    write(host.site, {"pkg/conf.py": OLD})
+    assert state(host.tree) == "undone"
+    patchkit("apply", host.tree)
+    patchkit("rollback", host.tree)
+    assert host.files() == host.original
+
+
+def test_our_own_work_never_looks_like_upstreams(host, patchkit):
+    patchkit("apply", host.tree)
+    for tree in (host.tree, "venv"):
+        assert patchkit("bump-check", tree, "--write", "--json").json["patches"][0]["verdict"] == "needed"
+
+
+def test_a_package_that_is_only_on_hosts_never_ends_the_override(host, patchkit):
+    project(extra="hosts-only = true")
+    write(host.site, {"pkg/conf.py": NEW})
+    report = patchkit("bump-check", host.tree, "--package", "pkg", "--json", expect=1).json
+    assert not report["drop_override"] and "override" not in report["next_step"]
+
+
+def test_an_operators_chmod_stays(host, patchkit):
+    patchkit("apply", host.tree)
+    (host.site / "pkg/conf.py").chmod(0o600)
+    assert not patchkit("apply", host.tree, "--json").json["changed"]
+
+
+def test_a_failed_restart_says_what_changed_and_is_tried_again(host, patchkit, monkeypatch):
+    project(extra='restart = ["agent"]')
+    program("systemctl", SYSTEMCTL, monkeypatch)
+    Path("looping").touch()
+    for command in ("apply", "rollback"):
+        assert patchkit(command, host.tree, "--restart", "--settle=0", "--json", expect=1).json["files"]
+    Path("looping").unlink()
+    assert "restarted agent" in patchkit("rollback", host.tree, "--restart", "--settle=0").out

@@ -64,3 +64,16 @@ def test_apply_starts_afresh_from_the_new_files(version, conf, install, host, st
     assert (host.files()["conf.py"].decode(), state(host.tree)) == (conf.replace(OLD, NEW), "patched")
     patchkit("rollback", host.tree)
     assert host.files() == {**host.original, "conf.py": conf.encode()}
+
+
+def test_a_reinstall_is_known_by_the_packages_checksums(install, host, state, patchkit):
+    write(host.site, {"pkg/conf.py": OLD + "# sed\n"})
+    patchkit("apply", host.tree)
+    install("1.0-1")
+    assert state(host.tree) == "undone"
+
+
+def test_a_missing_dpkg_is_not_taken_for_an_upgrade(install, host, patchkit, monkeypatch):
+    patchkit("apply", host.tree)
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert "dpkg-query" in patchkit("rollback", host.tree, expect=2).err

@@ -58,7 +58,13 @@ def venv_layer(files=PACKAGE):
 
 
 def layout(
-    folder, *layers, platforms=None, compression="+gzip", env=(f"PATH=/{VENV}/bin:/usr/bin",), pack=None
+    folder,
+    *layers,
+    platforms=None,
+    compression="+gzip",
+    env=(f"PATH=/{VENV}/bin:/usr/bin",),
+    pack=None,
+    config=(),
 ):
     """An OCI layout with the tag `base`. `platforms` maps architectures to layers, and makes an index."""
 
@@ -75,11 +81,16 @@ def layout(
             "diff_ids": [f"sha256:{hashlib.sha256(each).hexdigest()}" for each in tars],
         }
         platform = {"os": "unknown" if architecture == "unknown" else "linux", "architecture": architecture}
-        config = {**platform, "config": {"Env": list(env)}, "rootfs": rootfs, "history": [{} for _ in tars]}
+        whole = {
+            **platform,
+            "config": {"Env": list(env), **dict(config)},
+            "rootfs": rootfs,
+            "history": [{} for _ in tars],
+        }
         manifest = {
             "schemaVersion": 2,
             "mediaType": f"{TYPE}manifest.v1+json",
-            "config": blob("config.v1+json", config),
+            "config": blob("config.v1+json", whole),
             "layers": [
                 blob(f"layer.v1.tar{compression}", (pack or PACKERS[compression])(each)) for each in tars
             ],

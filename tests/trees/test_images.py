@@ -145,3 +145,58 @@ def test_a_file_that_the_first_pass_did_not_keep_is_read_in_a_second():
     base_text(image)
     project({"x.patch": diff("a\n", "b\n", "pkg/late.py")})
     assert kit.plan(kit.load_series("patches", "pkg"), image).files["pkg/late.py"].data == b"b\n"
+
+
+DEBIAN = {"usr/bin/python3.11": "", "usr/bin/python3": Link("python3.11"), **installed(OTHER, SYSTEM)}
+IN_SRC = installed(OTHER, "src")
+
+
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        (DEBIAN | IN_SRC, {"config": {"WorkingDir": "/src"}}),
+        (venv_layer() | IN_SRC, {"config": {"WorkingDir": "/src"}}),
+        (venv_layer() | IN_SRC | {f"{SITE}/x.pth": "import sys; sys.path.insert(0, '/src')"}, {}),
+        (DEBIAN | venv_layer({"x.pth": "/src"}) | IN_SRC, {}),
+        (DEBIAN | IN_SRC | {"usr/local/lib/python3.11/dist-packages/easy-install.pth": "/src"}, {}),
+        (DEBIAN | installed(OTHER, "opt/u/lib/python3.11/site-packages"), {"env": ["PYTHONUSERBASE=/opt/u"]}),
+    ],
+    ids=["working folder", "working folder and venv", "sys.path", "editable", "easy-install", "user base"],
+)
+def test_a_copy_that_could_come_first_is_an_error(files, options):
+    with pytest.raises(kit.PatchkitError, match="2 copies"):
+        base_text(layout("i", files, **options))
+
+
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        (DEBIAN | venv_layer(), {"env": [], "config": {"Entrypoint": [f"/{VENV}/bin/agent"]}}),
+        (DEBIAN | installed(site="app"), {"env": ["PYTHONPATH=:/extra"], "config": {"WorkingDir": "/app"}}),
+        (DEBIAN | IN_SRC | installed(site="usr/local/lib/python3.11/dist-packages"), {}),
+        (
+            DEBIAN
+            | {
+                "usr/local/bin/python3": Link("python3.12"),
+                **installed(site="usr/local/lib/python3.12/site-packages"),
+            },
+            {"env": []},
+        ),
+    ],
+    ids=["entry point", "empty PYTHONPATH entry", "pip over Debian", "python:slim"],
+)
+def test_the_copy_that_runs_is_taken(files, options):
+    assert base_text(layout("i", files, **options)) == OLD
+
+
+def test_an_overlay_sees_bytecode_below_a_second_copy_of_the_sources(patchkit):
+    unchecked = {f"{SYSTEM}/pkg/__pycache__/conf.cpython-311.pyc": b"....\1\0\0\0"}
+    assert (
+        "FILE.tar" in patchkit("overlay", layout("i", DEBIAN | unchecked, DEBIAN), "-o", "out", expect=1).err
+    )
+
+
+def test_bytecode_under_a_prefix_is_refused():
+    env = [f"PATH=/{VENV}/bin", "PYTHONPYCACHEPREFIX=/pyc"]
+    with pytest.raises(kit.Refusal, match="bytecode in /pyc"):
+        base_text(layout("i", venv_layer() | {f"pyc/{SITE}/pkg/conf.cpython-311.pyc": ""}, env=env))

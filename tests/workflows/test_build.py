@@ -167,3 +167,40 @@ def test_an_empty_series_builds_nothing(patchkit):
     project({})
     result = patchkit("build", layout("base"), "-t", "oci:out:x", "--json").json
     assert (result["image"], result["drop_override"], Path("out").exists()) == (None, True, False)
+
+
+def test_one_bad_destination_moves_no_other(patchkit):
+    write("bad", {"oci-layout": "{}", "index.json": "{"})
+    patchkit("build", layout("base"), "-t", "oci:bad:x", "-t", "oci:good:x", expect=2)
+    assert not Path("good").exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--expect", ""], ["--no-tag"], ["-t", "docker-archive:out.tar:b"], ["-t", "oci:base:localhost/x:base"]],
+)
+def test_options_that_would_not_do_what_they_say_are_refused(options, patchkit):
+    assert patchkit("build", layout("base"), "-t", "oci-archive:out.tar:a", *options, expect=None).code
+    assert not Path("out.tar").exists()
+
+
+def test_the_tag_that_holds_the_base_stays(repository, patchkit):
+    pinned = push(layout("base"), f"{repository}/base:1").replace(":1@", "@")
+    assert "holds the base" in patchkit("build", pinned, "-t", f"{repository}/base:1", expect=2).err
+
+
+@pytest.mark.parametrize(
+    "login", ["bob:s3cr/et@127.0.0.1:1", "bob:s3cret@shared.invalid", "docker://bob:s3cret@x.invalid"]
+)
+def test_a_login_in_a_name_is_not_echoed(login, patchkit):
+    for arguments in ([f"{login}/x:1", "-t", "oci:o:x"], [layout("base"), "-t", f"{login}/x:1"]):
+        assert "s3cr" not in patchkit("build", *arguments, expect=2).err
+
+
+def test_a_platform_whose_blobs_are_missing_can_be_left_out(patchkit):
+    base = layout("base", platforms=TWO)
+    next(
+        path for path in Path("base/blobs/sha256").iterdir() if b'"arm64", "config"' in path.read_bytes()
+    ).unlink()
+    assert "missing" in patchkit("build", base, "-t", "oci:o:x", expect=2).err
+    assert patchkit("build", base, "-t", "oci:o:x", "--platform=linux/amd64", "--json").json["image"]

@@ -180,3 +180,35 @@ def test_drop_takes_the_check_along_and_keeps_every_other_byte(patchkit):
             "series": "\ufeff# ours\r\n\r\nb.patch".encode(),
             "b.patch": FIX.encode(),
         }
+
+
+def test_an_edit_beside_a_patch_that_the_copy_lacks_does_not_undo_it(carried, patchkit):
+    write("copy", {"pkg/steps.py": TEXT.replace("step_8()", "step_8()  # why")})
+    patchkit("add", "copy", "-m", "Explain")
+    assert patched(patchkit) == FIXED.replace("step_8()", "step_8()  # why")
+
+
+def test_a_copy_of_a_few_files_deletes_nothing(upstream, patchkit):
+    write("copy", {"pkg/__init__.py": "x = 1\n"})
+    patchkit("add", "copy", "-m", "Set x")
+    assert patched(patchkit, "pkg/__init__.py") == "x = 1\n"
+
+
+def test_another_revision_of_a_patch_is_not_silently_ignored(upstream, patchkit):
+    write(
+        ".",
+        {
+            f"v{n}.patch": f"Change-Id: {CHANGE_ID}\n\n{FIX.replace('nbthread 2', f'nbthread {n}')}"
+            for n in (1, 2)
+        },
+    )
+    patchkit("add", "v1.patch")
+    assert "patchkit drop v1.patch" in patchkit("add", "v2.patch", expect=1).err
+
+
+def test_a_forgotten_marker_does_not_settle_a_conflict(carried, patchkit):
+    write("new", {**PACKAGE, "pkg/steps.py": clashing(TEXT)})
+    marked = Path(re.search(r"\S*merge/\S+", patchkit("refresh", "new", expect=1).err)[0])
+    marked.write_text(re.sub(r"(<{7} the base|>{7} the patch)\n", "", marked.read_text()))
+    patchkit("refresh", "new", expect=1)
+    assert snapshot("patches") == carried

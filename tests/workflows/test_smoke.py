@@ -60,3 +60,18 @@ def test_a_check_that_proves_nothing_fails(check, patchkit, monkeypatch):
 def test_a_prefix_that_drops_standard_input_is_no_pass(patchkit):
     project()
     assert "gave no answer" in patchkit("smoke", "--run", "true", expect=2).err
+
+
+def test_any_callable_is_a_check_and_its_children_end_with_it(patchkit):
+    source = "from functools import partial\nfrom subprocess import Popen, check_output\n"
+    source += "def start(seconds): Popen(['sleep', seconds]); assert 0, 'broken'\n"
+    source += "check_it = partial(start, '3000')\n"
+    project({"fix.patch": FIX, "fix.check.py": source})
+    assert failures(patchkit, venv({**PACKAGE, "pkg/conf.py": NEW})[0]) == ["broken"]
+
+
+def test_the_platform_is_always_checked(patchkit):
+    project()
+    tree = venv({**PACKAGE, "pkg/conf.py": NEW})[0]
+    assert len(failures(patchkit, tree, "--platform", "linux/s390x")) == 1
+    patchkit("smoke", tree, "--platform", "arm64", expect=2)
