@@ -4,13 +4,13 @@ import marshal
 import posixpath
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from io import BytesIO
 from threading import Lock
 
 from .. import limits
 from ..errors import DamagedError, PatchkitError
 from ..system import cache
+from ..system.lazy import lazy
 from ..system.retry import retrying
 from ..system.streams import bounded, drain
 from ..system.threads import ahead
@@ -91,7 +91,7 @@ class Layer:
         self._contents: dict[int, bytes] = {}
         self._listings: dict[str, dict[str, Entry]] = {}
 
-    @cached_property
+    @lazy
     def folders(self) -> dict[str, bytearray]:
         return cache.memo(f"layer index 1 {self._digest}", lambda: retrying(self._scan))
 

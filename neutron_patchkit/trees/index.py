@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import remotezip
@@ -14,12 +14,14 @@ from ..errors import DamagedError, PatchkitError, TransientError
 from ..oci.layer import Layer
 from ..patch.model import File, Package
 from ..system import cache, http, streams
+from ..system.lazy import lazy
 from ..system.retry import retrying
 from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
 from .base import Installed, Tree
 from .index_client import Distribution, Index
 
 _MOST_RANGES = 24
+_TAIL_BYTES = 256 * 1024  # enough for the directory of 2,000 members, in one request
 
 
 class IndexTree(Tree):
@@ -60,7 +62,7 @@ class IndexTree(Tree):
             return [Packed(package, self.name, file.filename, names, self._members)]
         return [open_zip(package, self.name, file.filename, self._download())]
 
-    @cached_property
+    @lazy
     def _digest(self) -> str:
         return self.file.digest or retrying(lambda: streams.keep(self.index.download(self.file)))
 
@@ -71,18 +73,18 @@ class IndexTree(Tree):
         retrying(lambda: streams.drain(self._chunks()))
         return cache.entry("blobs", self._digest)
 
-    @cached_property
+    @lazy
     def _archive(self) -> zipfile.ZipFile:
         try:
             with http.transfer(self.file.url), zip_errors(self.name):
                 remote: zipfile.ZipFile = remotezip.RemoteZip(
-                    self.file.url, session=self.index.session, headers={"Accept-Encoding": "identity"}
+                    self.file.url, _TAIL_BYTES, session=self.index.session, headers={"Accept-Encoding": "identity"}
                 )
                 return remote
         except (remotezip.RemoteZipError, PatchkitError):
             return self._whole
 
-    @cached_property
+    @lazy
     def _whole(self) -> zipfile.ZipFile:
         with zip_errors(self.name):
             return zipfile.ZipFile(self._download())

@@ -15,6 +15,8 @@ from ..trees.index_client import Index
 from .judge import PatchVerdict, bump_check
 from .planning import SeriesLike, only
 
+_AT_ONCE = 24  # the time goes on round trips
+
 
 @dataclass(frozen=True)
 class ReleaseVerdicts:
@@ -81,7 +83,7 @@ def releases(
                 version, series_name(project, version), report.patches, report.drop_override
             )
 
-        rows = in_parallel(judge, [IndexTree(index, file, in_parts=True) for file in files])
+        rows = in_parallel(judge, [IndexTree(index, file, in_parts=True) for file in files], threads=_AT_ONCE)
     timelines = []
     for column, patch in enumerate(series.patches):
         having = [row for row in rows if row.patches[column].verdict == "contained"]
