@@ -51,7 +51,7 @@ class Site:
             yield
 
     def new_journal(self) -> Journal:
-        return Journal(self.copy.package.name, self.copy.site, self.copy.release.version, *self.debian[:2])
+        return Journal(self.copy.package.name, self.copy.site, self.copy.version, *self.debian[:2])
 
     def read(self, paths: Iterable[str]) -> dict[str, File | None]:
         paths = list(paths)
@@ -67,7 +67,7 @@ class Site:
             raise PatchkitError(
                 "dpkg-query was not found", hint="add it to PATH: a Debian package was patched"
             )
-        return (journal.version, journal.debian_version) != (self.copy.release.version, self.debian.version)
+        return (journal.version, journal.debian_version) != (self.copy.version, self.debian.version)
 
     def survey(self, journal: Journal) -> Survey:
         found, is_upgraded = Survey([], [], [], []), self.is_upgraded(journal)

@@ -110,7 +110,8 @@ def _apply_hunks(diff: FileDiff, source: File, label: str) -> tuple[File, list[P
         offset = start - hunk.old_start
     output += text.lines[done:]
     joined = "".join(output)
-    if not problems and joined.count("\n") < len(output) - 1:
+    is_unended = not source.data.endswith(b"\n") or "\n\\" in diff.text
+    if not problems and is_unended and joined.count("\n") < len(output) - 1:
         message = "the patch would join two lines: a missing final newline is not at the end of the file"
         problems.append(Problem(label, diff.patch_line, diff.path, "mismatch", message))
     return File(encode(joined), _mode(diff, source)), problems

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from .. import limits
@@ -14,7 +14,7 @@ from ..oci.layer import Layer
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
 from ..system import streams
-from .base import Installed, Listed, Members, Release, Tree
+from .base import Installed, Listed, Members, Tree
 
 ZIP_SUFFIXES = (".whl", ".zip")
 SUFFIXES = (*ZIP_SUFFIXES, ".tar.gz", ".tgz")
@@ -58,13 +58,11 @@ class Packed(Listed):
     ) -> None:
         tops = {path.partition("/")[0] for path in paths}
         is_wrapped = len(tops) == 1 and not filename.endswith(".whl") and package.name not in tops
-        self._top = f"{tops.pop()}/" if is_wrapped else ""
-        super().__init__(package, name, paths, members, self._top)
-
-    @cached_property
-    def release(self) -> Release:
-        stated, from_folder = super().release, self._top.rstrip("/").rpartition("-")[2]
-        return stated if stated.version or not from_folder[:1].isdigit() else Release(from_folder)
+        top = f"{tops.pop()}/" if is_wrapped else ""
+        super().__init__(package, name, paths, members, top)
+        from_folder = top.rstrip("/").rpartition("-")[2]
+        if from_folder[:1].isdigit():
+            self.version = from_folder
 
 
 def open_zip(package: Package, name: str, filename: str, path: Path) -> Installed:

@@ -5,21 +5,15 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cached_property
-from typing import NamedTuple
 
 from .. import limits
 from ..errors import PatchkitError
 from ..patch.model import File, Package, decode
+from ..system.lazy import lazy
 
 SOURCE_ROOTS = ("", "src/", "lib/")
 SITE_FOLDERS = ("site-packages", "dist-packages")
 Members = Callable[[Collection[str]], dict[str, File]]
-
-
-class Release(NamedTuple):
-    version: str = ""
-    commit: str = ""
 
 
 def normalized(project: str) -> str:
@@ -75,11 +69,26 @@ class Installed(ABC):
         """Where more of it could be, in a part of the tree that is not read."""
         return ()
 
-    @cached_property
-    def release(self) -> Release:
+    @lazy
+    def version(self) -> str:
         """From the metadata beside the package. Empty if there is none, or if its copies disagree."""
-        found = {self._release_in(folder) for folder in self.metadata_folders()}
-        return found.pop() if len(found) == 1 else Release()
+        return _agreed(
+            f"{name.rpartition('.')[0]}-".split("-")[1]
+            or self._stated(r"(?m)^Version: *(\S+)", name, f"{name}/PKG-INFO")
+            for name in self.metadata_folders()
+        )
+
+    @lazy
+    def commit(self) -> str:
+        """The one that pbr built it from, if any."""
+        return _agreed(
+            self._stated(r'"git_version": *"([0-9a-f]{7,40})"', f"{name}/pbr.json")
+            for name in self.metadata_folders()
+        )
+
+    def _stated(self, pattern: str, *paths: str) -> str:
+        found = re.search(pattern, "\n".join(decode(file.data) for file in self.read(paths).values()))
+        return found[1] if found else ""
 
     def metadata_folders(self) -> Iterator[str]:
         for name in self.listing(""):
@@ -88,15 +97,10 @@ class Installed(ABC):
             if is_own and kind in ("dist-info", "egg-info"):
                 yield name
 
-    def _release_in(self, folder: str) -> Release:
-        version = f"{folder.rpartition('.')[0]}-".split("-")[1]
-        wanted = [f"{folder}/pbr.json"] if version else [f"{folder}/pbr.json", f"{folder}/PKG-INFO", folder]
-        text = "\n".join(decode(file.data) for file in self.read(wanted).values())
-        stated, commit = (
-            re.search(r"^Version: *(\S+)", text, re.M),
-            re.search(r'"git_version": *"([0-9a-f]{7,40})"', text),
-        )
-        return Release(version or (stated[1] if stated else ""), commit[1] if commit else "")
+
+def _agreed(values: Iterable[str]) -> str:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else ""
 
 
 class Listed(Installed):

@@ -78,7 +78,10 @@ class IndexTree(Tree):
         try:
             with http.transfer(self.file.url), zip_errors(self.name):
                 remote: zipfile.ZipFile = remotezip.RemoteZip(
-                    self.file.url, _TAIL_BYTES, session=self.index.session, headers={"Accept-Encoding": "identity"}
+                    self.file.url,
+                    _TAIL_BYTES,
+                    session=self.index.session,
+                    headers={"Accept-Encoding": "identity"},
                 )
                 return remote
         except (remotezip.RemoteZipError, PatchkitError):

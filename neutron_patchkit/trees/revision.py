@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection
-from functools import cached_property
 
 from ..errors import PatchkitError
 from ..patch.model import File, Package
 from ..system.urls import redact
 from ..upstream.repository import Repository
-from .base import SOURCE_ROOTS, Installed, Listed, Release, Tree
+from .base import SOURCE_ROOTS, Installed, Listed, Tree
 
 
 class Revision(Listed):
@@ -17,14 +16,10 @@ class Revision(Listed):
     ) -> None:
         self._blobs = repository.blobs(commit, [root + package.name for root in SOURCE_ROOTS])
         super().__init__(package, name, self._blobs, self._files)
-        self.repository, self._release = repository, Release(version, commit)
+        self.repository, self.version, self.commit = repository, version, commit
 
     def _files(self, members: Collection[str]) -> dict[str, File]:
         return {member: self.repository.file(self._blobs[member]) for member in members}
-
-    @cached_property
-    def release(self) -> Release:
-        return self._release
 
 
 class RevisionTree(Tree):

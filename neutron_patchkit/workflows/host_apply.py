@@ -100,7 +100,7 @@ def _keeping_mode(wanted: File | None, now: File | None) -> File | None:
 
 
 def _check_version(site: Site) -> None:
-    package, version = site.copy.package, site.copy.release.version
+    package, version = site.copy.package, site.copy.version
     try:
         wanted = SpecifierSet(package.versions)
     except InvalidSpecifier:

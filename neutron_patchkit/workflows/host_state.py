@@ -61,7 +61,7 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     journal = site.state.load()
     state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
     patches = tuple(journal.patches if journal else ())
-    release = site.copy.release.version
+    release = site.copy.version
     return HostStatus(
         site.copy.package.name,
         site.copy.site,
@@ -78,7 +78,7 @@ def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[
     if journal is None:
         return "not-patched", f"there is no journal of it in {site.state.folder.parent}"
     if site.is_upgraded(journal):
-        old, new = journal.debian_version or journal.version, site.debian.version or site.copy.release.version
+        old, new = journal.debian_version or journal.version, site.debian.version or site.copy.version
         return "undone", f"undone by a package upgrade, from {old} to {new}; `apply` if it needs the patches"
     if journal.phase != "applied":
         return "interrupted", "an apply or rollback did not finish; run it again"
@@ -107,7 +107,7 @@ def reinstall_advice(site: Site) -> str:
     if site.debian.name:
         release = f"{site.debian.name}={site.debian.version}"
         return f"run `apt-get install --reinstall --allow-change-held-packages {release}`"
-    requirement = "==".join(filter(None, (site.copy.package.project, site.copy.release.version)))
+    requirement = "==".join(filter(None, (site.copy.package.project, site.copy.version)))
     return f"reinstall it with `pip install --force-reinstall --no-deps {requirement}`"
 
 

@@ -40,7 +40,6 @@ class Found:
     package: str
     version: str
     series: str
-    commit: str
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,7 @@ def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None =
 
 
 def found_in(copy: Installed) -> Found:
-    version, commit = copy.release
-    return Found(copy.package.name, version, series_name(copy.package.project, version), commit)
+    return Found(copy.package.name, copy.version, series_name(copy.package.project, copy.version))
 
 
 def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:
@@ -166,7 +164,7 @@ def history_of(copy: Installed, location: StrPath) -> "History":
     from ..upstream.repository import Repository
 
     repository = Repository(location)
-    return History(repository, base_commit(repository, copy.package.project, *copy.release))
+    return History(repository, base_commit(repository, copy.package.project, copy.version, copy.commit))
 
 
 def _consult(history: "History", installed: Files, commit: Commit, judgement: Judgement) -> Judgement:

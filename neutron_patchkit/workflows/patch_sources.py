@@ -57,7 +57,7 @@ def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact:
         raise PatchkitError(f"no such file, and no repository in which to look for {name}", hint=hint)
     repository, notes = Repository(location), []
     try:
-        base = base_commit(repository, copy.package.project, *copy.release)
+        base = base_commit(repository, copy.package.project, copy.version, copy.commit)
     except PatchkitError as error:
         base = ""
         notes.append(
@@ -99,8 +99,8 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
 
     is_package = folder.resolve().name == series.package.name and not (folder / series.package.name).is_dir()
     edited = FolderTree(folder.resolve().parent if is_package else folder).open(series.package)[0]
-    if len({edited.release.version, copy.release.version} - {""}) > 1:
-        versions = f"the copy is {edited.release.version} and the base is {copy.release.version}"
+    if len({edited.version, copy.version} - {""}) > 1:
+        versions = f"the copy is {edited.version} and the base is {copy.version}"
         raise PatchkitError(f"{versions}, so the patch would hold the whole difference", where=folder)
     new = edited.read([name for name in edited.names() if not _LITTER.search(name)])
     shipped = {name for name in copy.names() if not _LITTER.search(name)}

@@ -54,7 +54,7 @@ def releases(
     series = only(series)
     project = series.package.project
     if not since and base is not None:
-        since = series_number(open_tree(base).open(series.package)[0].release.version)
+        since = series_number(open_tree(base).open(series.package)[0].version)
         if not since:
             raise PatchkitError(
                 f"the base does not state its version of {project}", hint="give --since VERSION"
