@@ -21,7 +21,6 @@ from .base import Installed, Tree
 from .index_client import Distribution, Index
 
 _MOST_RANGES = 24
-_TAIL_BYTES = 256 * 1024  # enough for the directory of 2,000 members, in one request
 
 
 class IndexTree(Tree):
@@ -79,7 +78,6 @@ class IndexTree(Tree):
             with http.transfer(self.file.url), zip_errors(self.name):
                 remote: zipfile.ZipFile = remotezip.RemoteZip(
                     self.file.url,
-                    _TAIL_BYTES,
                     session=self.index.session,
                     headers={"Accept-Encoding": "identity"},
                 )
