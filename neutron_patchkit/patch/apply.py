@@ -7,6 +7,9 @@ from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, 
 from .problems import Problem
 from .scope import can_skip
 
+Split = dict[str, tuple[File, list[str]]]
+"""The lines of files that were just patched, as a series often patches one file many times."""
+
 _MESSAGES = {
     "mismatch": "the hunk does not match",
     "already-applied": "the hunk is already in the base",
@@ -20,10 +23,11 @@ def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Pro
     """The files after the series. They are usable only if there are no problems."""
     state = dict(base)
     problems: list[Problem] = []
+    split: Split = {}
     for patch in series.patches:
         problems += unshippable(patch, series.package)
         for commit in patch.commits:
-            problems += apply_commit(commit, state, str(patch.path))
+            problems += apply_commit(commit, state, str(patch.path), split)
     return state, problems
 
 
@@ -36,7 +40,9 @@ def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:
         yield Problem(str(patch.path), 1, "", "nothing-to-apply", f"changes nothing in {package.name}/")
 
 
-def apply_commit(commit: Commit, state: dict[str, File], label: str = "") -> list[Problem]:
+def apply_commit(
+    commit: Commit, state: dict[str, File], label: str = "", split: Split | None = None
+) -> list[Problem]:
     """Change `state` in place. What fits is applied even so, which keeps later errors from cascading."""
     before = {path: state[path] for path in commit.paths if path in state}
     # Git reads every source before it writes, so two files can swap names.
@@ -49,7 +55,7 @@ def apply_commit(commit: Commit, state: dict[str, File], label: str = "") -> lis
         if refusal := _refuse_file(diff, source, state):
             problems.append(Problem(label, diff.patch_line, diff.old_path or diff.path, *refusal))
             continue
-        result, failures = _apply_hunks(diff, source or File(b""), label)
+        result, failures = _apply_hunks(diff, source or File(b""), label, {} if split is None else split)
         problems += failures
         if diff.new_path:
             state[diff.new_path] = result
@@ -86,8 +92,9 @@ def _mode(diff: FileDiff, source: File) -> int:
     return source.mode | (source.mode & 0o444) >> 2 if diff.new_mode & 0o100 else source.mode & ~0o111
 
 
-def _apply_hunks(diff: FileDiff, source: File, label: str) -> tuple[File, list[Problem]]:
-    text = Text(source.lines())
+def _apply_hunks(diff: FileDiff, source: File, label: str, split: Split) -> tuple[File, list[Problem]]:
+    known, lines = split.get(diff.path, (None, []))
+    text = Text(lines if known is source else source.lines())
     same_file = source.is_blob(diff.old_blob) if diff.old_blob and diff.old_path else None
     is_result = same_file is False and source.is_blob(diff.new_blob)
     output: list[str] = []
@@ -114,7 +121,9 @@ def _apply_hunks(diff: FileDiff, source: File, label: str) -> tuple[File, list[P
     if not problems and is_unended and joined.count("\n") < len(output) - 1:
         message = "the patch would join two lines: a missing final newline is not at the end of the file"
         problems.append(Problem(label, diff.patch_line, diff.path, "mismatch", message))
-    return File(encode(joined), _mode(diff, source)), problems
+    result = File(encode(joined), _mode(diff, source))
+    split[diff.path] = result, output
+    return result, problems
 
 
 def _problem(label: str, path: str, hunk: Hunk, text: Text, placement: Placement, offset: int) -> Problem:
