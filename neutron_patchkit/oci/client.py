@@ -46,19 +46,25 @@ class Client:
         return find_login(self.reference)
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
-        """`path` is relative to the repository, or a full URL. A 401 is answered once: tokens expire."""
+        """`path` is relative to the repository, or a full URL. A 401 is answered anew, as tokens expire."""
         with self._lock:
             session = self._session
         url = urljoin(f"{session.home}{self.reference.path}/", path)
-        used = session.authorization
-        response = session.request(method, url, stream=True, **options)
-        # A challenge from wherever we were redirected to is not the registry's.
-        if response.status_code == 401 and http.origin(response.url) == http.origin(session.home):
-            response.close()
+        for attempts_left in (2, 1, 0):
+            used = session.authorization
+            response = session.request(method, url, stream=True, **options)
+            # A challenge from wherever we were redirected to is not the registry's.
+            is_challenge = response.status_code == 401 and http.origin(response.url) == http.origin(
+                session.home
+            )
+            if not is_challenge or not attempts_left:
+                break
             with self._lock:
                 if session.authorization == used:
                     session.authorization = self._answer(response)
-            response = session.request(method, url, stream=True, **options)
+            if session.authorization == used:
+                break
+            response.close()
         return response
 
     def failure(self, response: requests.Response) -> PatchkitError:
