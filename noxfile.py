@@ -1,5 +1,6 @@
 """`nox -l` lists the sessions. Those without a virtual environment need `pip install . nox` first."""
 
+import logging
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,9 @@ import nox
 
 nox.options.sessions = ["tests", "lint", "types"]
 nox.options.reuse_venv = "yes"
+# nox shows every library's debug log, where a redirect's signed URL would reach the CI log.
+for library in ("urllib3", "git"):
+    logging.getLogger(library).setLevel(logging.ERROR)
 
 
 def develop(session):

@@ -4,12 +4,13 @@ import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 import neutron_patchkit as kit
 from neutron_patchkit.cli.arguments import COMMANDS
-from tests.support import ROOT, project, sh
+from tests.support import ROOT, Repo, project, sh
 from tests.support.images import layout, pull, push
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -97,6 +98,16 @@ def test_the_pipelines_sessions_publish_what_they_staged(repository, monkeypatch
         monkeypatch.setenv(name, value)
     nox("overlay", "bump-check", "stage", "publish")
     assert pull(f"{repository}/ours:main")[0] == pull(f"{repository}/ours:abc")[0]
+
+
+def test_the_scheduled_report_judges_a_branch_of_atmosphere(repository):
+    project()
+    image = push(layout("base"), f"{repository}/base:1")
+    atmosphere = Repo(
+        "atmosphere", {"roles/defaults/vars/main.yml": f"_atmosphere_images: {{neutron_metadata: '{image}'}}"}
+    )
+    nox("report", "--", "master", atmosphere.path)
+    assert "| fix.patch | needed | keep |" in Path("report.md").read_text()
 
 
 @pytest.mark.parametrize(
