@@ -16,7 +16,7 @@ from . import arguments, terminal
 
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done, or nothing to do. 1: the answer is no. 2: there is no answer."""
-    # A run is short and makes few cycles. Looking for them, also at exit, costs a fifth of a warm build.
+    # A run is short and makes few cycles. Looking for them, also at exit, is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     options = arguments.parse(sys.argv[1:] if argv is None else argv)

@@ -20,8 +20,7 @@ def _series(settings: kit.Settings, options: Namespace) -> list[kit.Series]:
     return every
 
 
-def _host_series(options: Namespace) -> kit.Series:
-    settings = kit.load_settings()
+def _host_series(settings: kit.Settings, options: Namespace) -> kit.Series:
     options.package = settings.package(options.package).name
     return only(_series(settings, options))
 
@@ -117,7 +116,7 @@ def verify(options: Namespace) -> object:
 
 def apply(options: Namespace) -> object:
     return kit.apply_to_host(
-        _host_series(options),
+        _host_series(kit.load_settings(), options),
         options.tree,
         hold=options.hold,
         restart=options.restart,
@@ -130,7 +129,7 @@ def status(options: Namespace) -> object:
     settings = kit.load_settings()
     package = settings.package(options.package)
     has_series = options.patches or package.name in settings.packages
-    return kit.host_status(_host_series(options) if has_series else package, options.tree)
+    return kit.host_status(_host_series(settings, options) if has_series else package, options.tree)
 
 
 def rollback(options: Namespace) -> object:

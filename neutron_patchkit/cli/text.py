@@ -107,11 +107,11 @@ def _bump_check(report: BumpCheck) -> Lines:
     yield from ("", report.next_step)
 
 
-def release_summary(table: ReleaseTable, quote: Callable[[str], str] = str) -> Lines:
+def release_summary(table: ReleaseTable) -> Lines:
     for patch in table.patches:
         firsts = ", ".join(f"{version} ({series})" for series, version in patch.first_in.items())
         gaps = f"; not proved in {', '.join(patch.lacking_later)}" if patch.lacking_later else ""
-        yield f"{quote(patch.name)}: " + (f"first in {firsts}{gaps}" if firsts else "in no release yet")
+        yield f"{patch.name}: " + (f"first in {firsts}{gaps}" if firsts else "in no release yet")
     if not table.all_contained_from:
         yield "No release has every patch yet, so the override stays."
         return

@@ -113,7 +113,7 @@ class Site:
         status = next(filter(Path.exists, (place, *place.parents))).stat()
         if original:
             self.state.back_up(original.data)
-        name = sha256(original.data) if original else ABSENT
+        name = sha256(original and original.data)
         return Touched(
             name, original.mode if original else 0o644, status.st_uid, status.st_gid, status.st_mtime_ns, []
         )

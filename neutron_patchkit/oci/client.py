@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from threading import Lock
@@ -12,12 +12,15 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from .. import limits
-from ..errors import PatchkitError
-from ..system import http
+from ..errors import PatchkitError, TransientError
+from ..system import http, streams
 from ..system.documents import dig, parse_json
 from ..system.urls import is_loopback, redact
 from .credentials import IDENTITY_TOKEN, Login, find_ca, find_login
+from .manifest import DOCKER, OCI
 from .reference import Reference
+
+_ACCEPTED = ", ".join(kind for family in (OCI, DOCKER) for kind in family[:2])
 
 
 class Client:
@@ -66,6 +69,23 @@ class Client:
                 break
             response.close()
         return response
+
+    def get(self, path: str) -> requests.Response:
+        return self.request("GET", path, headers={"Accept": _ACCEPTED, "Accept-Encoding": "identity"})
+
+    def body(self, response: requests.Response, limit: int) -> Iterator[bytes]:
+        if response.status_code != 200:
+            raise self.failure(response)
+        return http.chunks(response, limit)
+
+    def manifest_in(self, response: requests.Response) -> bytes:
+        """A tag's manifest, for which only the digest sent with it can vouch."""
+        data = b"".join(self.body(response, limits.DOCUMENT_BYTES))
+        if announced := response.headers.get("Docker-Content-Digest"):
+            if not streams.DIGEST.fullmatch(announced):
+                raise TransientError("the digest sent with the manifest is malformed", where=self.reference)
+            streams.drain(streams.verified([data], announced, self.reference, TransientError))
+        return data
 
     def failure(self, response: requests.Response) -> PatchkitError:
         hint = ""

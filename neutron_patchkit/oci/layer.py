@@ -17,7 +17,7 @@ from ..system.threads import ahead
 from .tar import Entry, Walk, inflate
 
 _INDEX_BYTES = 64 * limits.MIB
-_WITHOUT_REFERENCES = 2  # the marshal version that is quickest for small records
+_WITHOUT_REFERENCES = 2  # this marshal version keeps no table of the objects that it has written
 _KEPT_BYTES = 32 * limits.MIB
 
 
@@ -41,7 +41,7 @@ def follow(path: str, link_at: Callable[[str], str]) -> str:
 
 
 class _Index:
-    """Each folder's entries, packed: as objects they would take four times the memory."""
+    """Each folder's entries, packed: as objects they would take far more memory."""
 
     def __init__(self, where: object) -> None:
         self.folders = {"": bytearray()}

@@ -98,9 +98,7 @@ class Local(Store):
     def _named(self, names: list[list[str]]) -> list[int]:
         tag = self.reference.tag
         matches = [
-            i
-            for i, own in enumerate(names)
-            if not tag or any(f"/{n}".endswith((f"/{tag}", f":{tag}")) for n in own)
+            index for index, own in enumerate(names) if not tag or any(map(self.reference.selects, own))
         ]
         matches = [index for index in matches if tag in names[index]] or matches
         if not matches:

@@ -7,8 +7,7 @@ from urllib.parse import urlencode, urljoin
 
 import requests
 
-from .. import limits
-from ..errors import PatchkitError, TransientError
+from ..errors import PatchkitError
 from ..system import http, progress
 from ..system.retry import retrying
 from ..system.threads import in_parallel
@@ -16,7 +15,7 @@ from .append import Assembled, Document
 from .client import Client
 from .manifest import Descriptor
 from .reference import Reference
-from .registry import ACCEPT, Registry
+from .registry import Registry
 
 Content = Callable[[], Iterator[bytes]]
 
@@ -104,17 +103,12 @@ class Repository:
             self._put(tag, self._built.root)
 
     def _tagged(self, tag: str) -> Document | None:
-        response = self._client.request("GET", f"manifests/{tag}", headers=ACCEPT)
+        response = self._client.get(f"manifests/{tag}")
         if response.status_code == 404:
             response.raw.drain_conn()
             return None
-        if not response.ok:
-            raise self._client.failure(response)
-        data = b"".join(http.chunks(response, limits.DOCUMENT_BYTES))
-        found = Descriptor.of(response.headers.get("Content-Type", ""), data)
-        if response.headers.get("Docker-Content-Digest", found.digest) != found.digest:
-            raise TransientError("the manifest does not match the digest sent with it", where=self.reference)
-        return Document(found, data)
+        data = self._client.manifest_in(response)
+        return Document(Descriptor.of(response.headers.get("Content-Type", ""), data), data)
 
     def _restore(self, tag: str, previous: Document | None) -> None:
         """Registries have no transactions, and not all can delete a tag. This is as close as one gets."""

@@ -30,11 +30,7 @@ class Reference(NamedTuple):
         return f"{self.host}/{self.path}"
 
     def __str__(self) -> str:
-        return (
-            self.repository
-            + (f":{self.tag}" if self.tag else "")
-            + (f"@{self.digest}" if self.digest else "")
-        )
+        return self.repository + _suffix(self.tag, self.digest)
 
 
 class LocalReference(NamedTuple):
@@ -46,8 +42,15 @@ class LocalReference(NamedTuple):
     digest: str = ""
 
     def __str__(self) -> str:
-        suffix = (f":{self.tag}" if self.tag else "") + (f"@{self.digest}" if self.digest else "")
-        return f"{self.transport}:{self.path}{suffix}"
+        return f"{self.transport}:{self.path}{_suffix(self.tag, self.digest)}"
+
+    def selects(self, stored_name: str) -> bool:
+        """The tag `1` also picks `localhost/x:1`, and no tag picks every image."""
+        return not self.tag or f"/{stored_name}".endswith((f"/{self.tag}", f":{self.tag}"))
+
+
+def _suffix(tag: str, digest: str) -> str:
+    return (f":{tag}" if tag else "") + (f"@{digest}" if digest else "")
 
 
 def _names_host(text: str) -> bool:
@@ -72,11 +75,6 @@ def parse_image(text: str, folder: Path = Path()) -> Reference | LocalReference:
     if not path or "\0" in path:
         raise PatchkitError(f"expected a path after {transport}:")
     return LocalReference(transport, folder / path, tag, digest[1] if digest else "")
-
-
-def parse_repository(text: str) -> Reference:
-    """A repository's name. A tag or digest after it is ignored."""
-    return parse_reference(text)._replace(tag="", digest="")
 
 
 def parse_reference(text: str) -> Reference:

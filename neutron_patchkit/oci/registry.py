@@ -8,13 +8,11 @@ from .. import limits
 from ..errors import TransientError
 from ..system import cache, progress, streams
 from ..system.retry import retrying
-from .manifest import DOCKER, OCI, Descriptor, Store
+from .manifest import Descriptor, Store
 from .reference import Reference
 
 if TYPE_CHECKING:
     from .client import Client
-
-ACCEPT = {"Accept": ", ".join(kind for family in (OCI, DOCKER) for kind in family[:2])}
 
 
 class Registry(Store):
@@ -42,23 +40,10 @@ class Registry(Store):
         return self._root
 
     def _fetch_tag(self) -> bytes:
-        announced: list[str] = []
-        data = b"".join(
-            self._get(f"manifests/{self.reference.tag or 'latest'}", limits.DOCUMENT_BYTES, announced)
-        )
-        if announced[0].startswith("sha256:") and announced[0] != streams.digest_of([data]):
-            raise TransientError("the manifest does not match the digest sent with it", where=self.name)
-        return data
+        return self._client.manifest_in(self._client.get(f"manifests/{self.reference.tag or 'latest'}"))
 
-    def _get(self, path: str, limit: int, announced: list[str] | None = None) -> Iterator[bytes]:
-        from ..system import http
-
-        response = self._client.request("GET", path, headers={**ACCEPT, "Accept-Encoding": "identity"})
-        if response.status_code != 200:
-            raise self._client.failure(response)
-        if announced is not None:
-            announced.append(response.headers.get("Docker-Content-Digest", ""))
-        return http.chunks(response, limit)
+    def _get(self, path: str, limit: int) -> Iterator[bytes]:
+        return self._client.body(self._client.get(path), limit)
 
     def document(self, descriptor: Descriptor, *, is_manifest: bool) -> bytes:
         def fetch() -> bytes:

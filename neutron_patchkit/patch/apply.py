@@ -26,9 +26,15 @@ def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Pro
     split: Split = {}
     for patch in series.patches:
         problems += unshippable(patch, series.package)
-        for commit in patch.commits:
-            problems += apply_commit(commit, state, str(patch.path), split)
+        problems += apply_patch(patch, state, split)
     return state, problems
+
+
+def apply_patch(patch: Patch, state: dict[str, File], split: Split | None = None) -> list[Problem]:
+    """Change `state` in place, by each of the patch's commits in turn."""
+    return [
+        problem for commit in patch.commits for problem in apply_commit(commit, state, str(patch.path), split)
+    ]
 
 
 def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:

@@ -201,5 +201,10 @@ class Series:
     def paths(self) -> set[str]:
         return {path for patch in self.patches for path in patch.paths}
 
+    @property
+    def digests(self) -> dict[str, str]:
+        """Each patch's SHA-256 by its name, in the series' order."""
+        return {patch.name: patch.sha256 for patch in self.patches}
+
     def commits(self) -> Iterator[tuple[Patch, Commit]]:
         return ((patch, commit) for patch in self.patches for commit in patch.commits)

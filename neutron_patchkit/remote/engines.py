@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 
 from ..errors import PatchkitError
+from ..oci.reference import LOCAL_TRANSPORTS
 from ..system import process
 from ..system.documents import Json
 from ..system.urls import is_loopback
@@ -39,7 +40,7 @@ def ask_image(image: str, platform: str, python: str, request: Json) -> Json:
         "docker": lambda: ask(["docker", *run, image.removeprefix("docker://")], request),
         "buildah": buildah,
     }
-    if image.partition(":")[0] in ("oci", "oci-archive", "docker-archive"):
+    if image.partition(":")[0] in LOCAL_TRANSPORTS:
         del engines["docker"]  # it would look for that name on Docker Hub
     failures = []
     for name in filter(shutil.which, engines):

@@ -91,11 +91,14 @@ class Installed(ABC):
         return found[1] if found else ""
 
     def metadata_folders(self) -> Iterator[str]:
-        for name in self.listing(""):
-            stem, _, kind = name.rpartition(".")
-            is_own = normalized(stem.partition("-")[0]) == normalized(self.package.project)
-            if is_own and kind in ("dist-info", "egg-info"):
-                yield name
+        return (name for name in self.listing("") if is_metadata_of(self.package, name))
+
+
+def is_metadata_of(package: Package, name: str) -> bool:
+    stem, _, kind = name.rpartition(".")
+    return kind in ("dist-info", "egg-info") and normalized(stem.partition("-")[0]) == normalized(
+        package.project
+    )
 
 
 def _agreed(values: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from ..errors import PatchkitError, Refusal
 from ..oci.local import Local
 from ..oci.manifest import Image, Store
-from ..oci.reference import LocalReference, Reference, parse_repository
+from ..oci.reference import LocalReference, Reference, parse_reference
 from ..oci.registry import Registry
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
@@ -114,7 +114,7 @@ class ImageTree(Tree):
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:
         if repository and isinstance(self.reference, Reference):
-            ours = parse_repository(repository).repository
+            ours = parse_reference(repository).repository
             if self.reference.repository == ours and not base.startswith((f"{ours}:", f"{ours}@")):
                 raise PatchkitError(
                     "this is our own override, not a base", where=self.name, hint=GIVE_THE_BASE

@@ -29,7 +29,7 @@ class Git:
 
     def attempt(self, *arguments: str, as_user: bool = False, **options: Any) -> tuple[int, bytes, str]:
         """`as_user` keeps the user's git settings, for their logins, proxies and name."""
-        environment = {**_ALWAYS, **({} if as_user else _ISOLATED), **options.pop("env", {})}
+        environment = {**_ALWAYS, **({} if as_user else _ISOLATED)}
         try:
             result: tuple[int, bytes, str] = self._git.execute(
                 [*self._prefix, *arguments],

@@ -1,6 +1,5 @@
 """What upstream's history says of a patch, as seen from the base's commit."""
 
-import re
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,7 +8,7 @@ from ..errors import PatchkitError
 from ..patch.model import Commit, FileDiff, Files, encode
 from ..verdict.commit import runtime_diffs
 from ..verdict.history import Sighting
-from .log import Log, Logged
+from .log import Log, Logged, names_in
 from .repository import Repository
 
 _MOST_RELATIVES = 12
@@ -95,9 +94,7 @@ class History:
 def own_names(repository: Repository, commits: list[str]) -> list[str]:
     """The hashes, Change-Ids and cherry-pick sources of these commits."""
     messages = repository.git("log", "--no-walk", "--format=%B", *commits, "--")
-    return commits + re.findall(
-        r"^(?:Change-Id: *|\(cherry picked from commit )(I?[0-9a-f]{7,40})\b", messages, re.M
-    )
+    return commits + names_in(messages)
 
 
 def _as_git_writes(diff: FileDiff, root: str) -> str:

@@ -28,6 +28,11 @@ class Logged(NamedTuple):
     """Whatever it names, if it speaks of undoing. Too many only costs a proof."""
 
 
+def names_in(message: str) -> list[str]:
+    """Its Change-Id, and the commits that it was picked from."""
+    return [change_id or picked for change_id, picked in _OWN_NAMES.findall(message)]
+
+
 def _same(name: str, other: str) -> bool:
     return name.startswith(other) or other.startswith(name)
 
@@ -80,7 +85,7 @@ def _index(
     )
     for position, record in enumerate(text.split("\0")[:-1]):
         message = record[40:]
-        names = [record[:40], *(first or second for first, second in _OWN_NAMES.findall(message))]
+        names = [record[:40], *names_in(message)]
         undoes = []
         if _UNDOING.search(message.lower()):
             undoes = [name for name in _ANY_NAME.findall(message) if name not in names]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import PatchkitError, Refusal, own_errors
-from ..patch.apply import apply_commit, apply_series, unshippable
+from ..patch.apply import apply_patch, apply_series, unshippable
 from ..patch.listing import with_patch
 from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
@@ -77,8 +77,8 @@ def add_patch(
         raise ApplyError(problems, f"{tree.name}, before {name} is added")
     if judge_series(replace(series, patches=(patch,)), state)[0].verdict == "contained":
         raise Refusal(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
-    trial, data, folders, notes = dict(state), found.data, list[Path](), list(found.notes)
-    failing = [problem.patch_line for commit in patch.commits for problem in apply_commit(commit, trial)]
+    data, folders, notes = found.data, list[Path](), list(found.notes)
+    failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
     if failing:
         earlier = "".join(f"\n  {line}" for line in found.depends_on(patch.commits[0], failing))
         earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"

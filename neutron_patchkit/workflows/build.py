@@ -95,8 +95,7 @@ def _destination(text: str, base: ImageTree) -> Destination:
         raise PatchkitError("a destination needs a tag, and no digest", where=name)
     if isinstance(name, LocalReference) and isinstance(source, LocalReference):
         is_same_place = name.path.resolve() == source.path.resolve()
-        is_same_tag = f"/{name.tag}".endswith((f"/{source.tag}", f":{source.tag}"))
-        overwrites = is_same_place and (name.transport != "oci" or not source.tag or is_same_tag)
+        overwrites = is_same_place and (name.transport != "oci" or source.selects(name.tag))
     else:
         overwrites = name == source._replace(digest="")
     if overwrites:

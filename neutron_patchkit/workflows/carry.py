@@ -27,7 +27,6 @@ class Conflict(Refusal):
         finish = "settle the <<<<<<< marks (empty a file to delete it), then run the same command again"
         hint = "run it without --dry-run to get the marked files" if dry_run else finish
         super().__init__(f"{patch} conflicts with the base; the series is untouched{listed}", hint=hint)
-        self.files = files
 
 
 class Carried(NamedTuple):

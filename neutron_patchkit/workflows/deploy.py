@@ -6,7 +6,7 @@ from pathlib import Path
 from ..atmosphere.kyverno import allow
 from ..atmosphere.override import override_edits
 from ..errors import PatchkitError, own_errors
-from ..oci.reference import Reference, parse_reference, parse_repository
+from ..oci.reference import Reference, parse_reference
 from ..system import edits
 from ..system.files import StrPath
 from ..trees import TreeLike, open_tree
@@ -56,7 +56,7 @@ def allow_in_kyverno(
             hint="give --repository, or set `repository` in the settings",
         )
     data, gaps, controls = allow(
-        Path(path), tree.reference, parse_repository(repository).repository, edit=not check
+        Path(path), tree.reference, parse_reference(repository).repository, edit=not check
     )
     diff = edits.commit({Path(path): data}, dry_run=dry_run)
     missing = [f"{gap.place}: {gap.control} lacks {gap.pattern}" for gap in gaps]

@@ -70,7 +70,7 @@ def apply_to_host(
             journal.restarted = False
             if not dry_run:
                 checks = _transact(series, site, journal, previous, list(changes.files), target)
-        journal.patches = {patch.name: patch.sha256 for patch in series.patches}
+        journal.patches = series.digests
         done, next_steps = _hold(site, journal, wanted=hold, dry_run=dry_run)
         restarts = restart and not journal.restarted
         failure = systemd.restart(package.restart, settle) if restarts and not dry_run else ""
@@ -176,7 +176,7 @@ def _transact(
     journal.files = {path: journal.files[path] for path in patched}
     for touched in journal.files.values():
         del touched.written[:-1]
-    journal.phase, journal.patches = "applied", {patch.name: patch.sha256 for patch in series.patches}
+    journal.phase, journal.patches = "applied", series.digests
     site.state.save(journal)
     return checks
 

@@ -89,7 +89,7 @@ def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[
         return "undone", "the package's files are back, as after a reinstall; run `patchkit apply` again"
     if edited := survey.edited + is_back:
         return "edited", f"edited since it was patched: {', '.join(edited)}"
-    if series and list(journal.patches.items()) != [(patch.name, patch.sha256) for patch in series.patches]:
+    if series and list(journal.patches.items()) != list(series.digests.items()):
         return "outdated", "patched with another series than this one; run `patchkit apply`"
     return "patched", ", ".join(journal.patches)
 

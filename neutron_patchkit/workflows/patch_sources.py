@@ -9,14 +9,16 @@ from urllib.parse import urlsplit
 
 from .. import limits
 from ..errors import PatchkitError
-from ..patch.apply import apply_commit
+from ..patch.apply import apply_patch
 from ..patch.model import Commit, File, Files, Series
 from ..system import files
 from ..system.retry import retrying
 from ..system.urls import redact
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
+from ..upstream.scratch import scratch
 from ..verdict.series import judge_series
+from .carry import Ancestor
 
 _LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op]|DS_Store)|[~#])$|/\.#")
 
@@ -24,7 +26,7 @@ _LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op]|DS_Store)|[~#])$|/\.#")
 class Source(NamedTuple):
     data: bytes
     filename: str = ""
-    ancestor: Callable[[Commit], Files | None] = lambda commit: None
+    ancestor: Ancestor = lambda commit: None
     depends_on: Callable[[Commit, list[int]], list[str]] = lambda commit, failing: []
     notes: tuple[str, ...] = ()
 
@@ -83,8 +85,7 @@ def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where
     """The base with those of the series' patches that the copy has: they are not the user's edit."""
     for patch, judged in zip(series.patches, judge_series(series, {**base, **edited}), strict=True):
         if judged.verdict in ("contained", "likely-contained"):
-            for commit in patch.commits:
-                apply_commit(commit, base)
+            apply_patch(patch, base)
         elif judged.verdict != "needed" and any(
             item.finding not in ("absent", "stops") for item in judged.evidence
         ):
@@ -95,8 +96,6 @@ def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where
 
 def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str) -> Source | None:
     """The difference between a hand-edited copy and the base. None if there is none."""
-    from ..upstream.scratch import scratch
-
     is_package = folder.resolve().name == series.package.name and not (folder / series.package.name).is_dir()
     edited = FolderTree(folder.resolve().parent if is_package else folder).open(series.package)[0]
     if len({edited.version, copy.version} - {""}) > 1:

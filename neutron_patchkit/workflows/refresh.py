@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import PatchkitError, own_errors
-from ..patch.apply import apply_commit, unshippable
+from ..patch.apply import apply_commit, apply_patch, unshippable
 from ..patch.model import Commit, Files, Series
 from ..patch.problems import ApplyError
 from ..system import edits
@@ -47,7 +47,7 @@ def refresh_series(
         trial = dict(state)
         if judgement.verdict == "contained":
             spent.append(patch.name)
-        elif not [problem for commit in patch.commits for problem in apply_commit(commit, trial)]:
+        elif not apply_patch(patch, trial):
             state = trial
         else:
             carried = carry(patch, state, ancestors.of, dry_run=dry_run)

@@ -28,11 +28,10 @@ def upgrade(
 ) -> BumpCheck:
     """`bump_check`, then make `tree` the settings' base and drop the patches that are `contained`."""
     every, opened = meet(settings.series() if series is None else series, settings.tree(tree))
-    configured = {name: folder.resolve() for name, folder in settings.folders.items()}
     elsewhere = [
         each.package.name
         for each in every
-        if each.folder.resolve() != configured.get(each.package.name, each.folder.resolve())
+        if each.folder.resolve() != settings.folders.get(each.package.name, each.folder).resolve()
     ]
     if left_out := unjudged_packages(every) + elsewhere:
         message = f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"

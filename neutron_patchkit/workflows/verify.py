@@ -6,7 +6,7 @@ from functools import cache, partial
 from ..atmosphere import REPOSITORIES
 from ..atmosphere.cluster import DaemonSet, Pod
 from ..errors import PatchkitError, own_errors
-from ..oci.reference import Reference, parse_reference, parse_repository
+from ..oci.reference import Reference, parse_reference
 from ..oci.registry import Registry
 from ..patch.model import Series
 from ..remote import NoAnswer, ask
@@ -79,7 +79,7 @@ def verify_rollout(
 
 
 def _wrong_image(image: Reference, repository: str, *, is_patched: bool) -> list[str]:
-    is_ours = image.repository == parse_repository(repository).repository if repository else None
+    is_ours = image.repository == parse_reference(repository).repository if repository else None
     if not is_patched:
         return (
             [f"the series is empty, but the DaemonSet still names our override, {image}"] if is_ours else []

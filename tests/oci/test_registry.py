@@ -193,3 +193,14 @@ def test_a_damaged_cache_gives_the_same_image(base, patchkit):
         path.write_bytes(path.read_bytes()[:-1] + b"?")
     assert patchkit("build", base, "-t", "oci:two:x").out == first.replace("one", "two")
     assert pull("oci:two:x")[2][CONF][1] == NEW.encode()
+
+
+@pytest.mark.parametrize("announced", ["sha256:" + "0" * 64, "nonsense"])
+def test_a_tags_manifest_must_have_the_digest_sent_with_it(announced, base, repository, proxy, via, patchkit):
+    def misname(reply):
+        return Reply(reply.status, reply.body, {**reply.headers, "Docker-Content-Digest": announced})
+
+    patchkit("build", via(base), "-t", via(f"{repository}/ours:1"))
+    proxy.spoil("GET .*/manifests/1", misname, times=99)
+    assert "digest" in patchkit("overlay", via(f"{repository}/base:1"), "-o", "out", expect=2).err
+    assert "digest" in patchkit("build", via(base), "-t", via(f"{repository}/ours:1"), expect=2).err
