@@ -1,7 +1,5 @@
 """One installed package on this host, with the journal of what we did to it."""
 
-import base64
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -94,9 +92,7 @@ class Site:
         """A file that was edited before we came differs from its backup once it is reinstalled."""
         if self.debian.name:
             return dpkg.has_shipped(self.debian.name, str(self.path / path), data)
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-        records = self.copy.read([f"{folder}/RECORD" for folder in self.copy.metadata_folders()])
-        return any(b"%b,sha256=%b," % (os.fsencode(path), digest) in file.data for file in records.values())
+        return self.copy.is_recorded(path, File(data))
 
     def originals(self, journal: Journal, survey: Survey) -> dict[str, File | None]:
         """What rollback would leave of the files that are still in our charge."""

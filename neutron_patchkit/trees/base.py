@@ -10,14 +10,11 @@ from .. import limits
 from ..errors import PatchkitError
 from ..patch.model import File, Package, decode
 from ..system.lazy import lazy
+from . import metadata
 
 SOURCE_ROOTS = ("", "src/", "lib/")
 SITE_FOLDERS = ("site-packages", "dist-packages")
 Members = Callable[[Collection[str]], dict[str, File]]
-
-
-def normalized(project: str) -> str:
-    return re.sub(r"[-_.]+", "-", project).lower()
 
 
 class Installed(ABC):
@@ -73,9 +70,8 @@ class Installed(ABC):
     def version(self) -> str:
         """From the metadata beside the package. Empty if there is none, or if its copies disagree."""
         return _agreed(
-            f"{name.rpartition('.')[0]}-".split("-")[1]
-            or self._stated(r"(?m)^Version: *(\S+)", name, f"{name}/PKG-INFO")
-            for name in self.metadata_folders()
+            metadata.version_of(name) or self._stated(r"(?m)^Version: *(\S+)", name, f"{name}/PKG-INFO")
+            for name in self.metadata_folders
         )
 
     @lazy
@@ -83,22 +79,45 @@ class Installed(ABC):
         """The one that pbr built it from, if any."""
         return _agreed(
             self._stated(r'"git_version": *"([0-9a-f]{7,40})"', f"{name}/pbr.json")
-            for name in self.metadata_folders()
+            for name in self.metadata_folders
         )
 
     def _stated(self, pattern: str, *paths: str) -> str:
         found = re.search(pattern, "\n".join(decode(file.data) for file in self.read(paths).values()))
         return found[1] if found else ""
 
-    def metadata_folders(self) -> Iterator[str]:
-        return (name for name in self.listing("") if is_metadata_of(self.package, name))
+    @lazy
+    def metadata_folders(self) -> list[str]:
+        """Those of the distribution that installed the package, whatever its name."""
+        return self._owners(sorted(filter(metadata.project_of, self.listing(""))))
 
+    def _owners(self, folders: list[str]) -> list[str]:
+        return metadata.find_owner(self.package, folders, self.read)
 
-def is_metadata_of(package: Package, name: str) -> bool:
-    stem, _, kind = name.rpartition(".")
-    return kind in ("dist-info", "egg-info") and normalized(stem.partition("-")[0]) == normalized(
-        package.project
-    )
+    @lazy
+    def distribution(self) -> str:
+        """The name to install it by, such as python-dateutil. The settings' name, if no metadata says."""
+        found = _agreed(map(metadata.project_of, self.metadata_folders))
+        return self.package.project if found in ("", metadata.normalized(self.package.project)) else found
+
+    @lazy
+    def record(self) -> dict[str, metadata.Recorded]:
+        """The files that the distribution's RECORD lists, by path. Empty if it has none, as on Debian."""
+        record: dict[str, metadata.Recorded] = {}
+        for path, file in self.read([f"{folder}/RECORD" for folder in self.metadata_folders]).items():
+            record |= metadata.parse_record(file.data, f"{path} in {self.name}")
+        return record
+
+    def altered(self, paths: Iterable[str]) -> list[str]:
+        """Return those files whose bytes differ from a hash that RECORD gives them."""
+        hashed = [path for path in paths if path in self.record and self.record[path].algorithm]
+        return sorted(path for path, file in self.read(hashed).items() if not self.is_recorded(path, file))
+
+    def is_recorded(self, path: str, file: File | None) -> bool:
+        """Tell whether RECORD vouches for these bytes at `path`, or for there being no such file."""
+        if file is None:
+            return bool(self.record) and path not in self.record
+        return path in self.record and self.record[path].matches(file.data)
 
 
 def _agreed(values: Iterable[str]) -> str:
@@ -131,6 +150,10 @@ class Listed(Installed):
     def read(self, paths: Collection[str]) -> dict[str, File]:
         found = self._members(self._stored(paths))
         return {path: found[self.root + path] for path in paths if self.root + path in found}
+
+    def _owners(self, folders: list[str]) -> list[str]:
+        """An archive holds one distribution, so a lone folder needs no read."""
+        return folders if len(folders) == 1 else super()._owners(folders)
 
     def _stored(self, paths: Iterable[str]) -> set[str]:
         """The members to read for these paths. One in a folder's place counts, as it may be a symlink."""
@@ -167,6 +190,7 @@ class Tree(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         self._expected: dict[str, tuple[str, ...]] = dict.fromkeys(("pyvenv", "pbr", "PKG-INFO"), ("",))
+        self._expected_projects: set[str] = set()
 
     def __repr__(self) -> str:
         return f"<tree {self.name}>"
@@ -179,8 +203,9 @@ class Tree(ABC):
         """Only images have platforms."""
         return self.open(package)
 
-    def expect(self, paths: Iterable[str]) -> None:
+    def expect(self, package: Package, paths: Iterable[str]) -> None:
         """Say what will be read, so that a streamed archive can keep it on its first pass."""
+        self._expected_projects |= {package.name, package.project}
         for path in paths:
             folder, name = posixpath.split(path)
             stem = name.partition(".")[0]
@@ -188,7 +213,12 @@ class Tree(ABC):
 
     def is_expected(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        return folder.endswith(self._expected.get(name.partition(".")[0], ())) or name.endswith(".pth")
+        if name in metadata.FILE_LISTS and metadata.resembles(
+            posixpath.basename(folder), self._expected_projects
+        ):
+            return True
+        is_wanted = folder.endswith(self._expected.get(name.partition(".")[0], ()))
+        return is_wanted or name.endswith((".pth", metadata.TOP_LEVEL))
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:  # noqa: B027
         """Fail if this is named as our own override, in which every patch would look contained."""

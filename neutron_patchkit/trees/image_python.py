@@ -7,7 +7,8 @@ from ..oci.manifest import Image
 from ..oci.rootfs import RootFs
 from ..patch.model import Package, decode
 from ..system.documents import dig
-from .base import SITE_FOLDERS, is_metadata_of, only_copy
+from .base import SITE_FOLDERS, only_copy
+from .metadata import is_named_after
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _DEBIAN_SITES = ("local/lib/python{}/dist-packages", "lib/python3/dist-packages")
@@ -78,7 +79,7 @@ class ImagePython:
         """Files of the layers that installed the package: those below need no listing. Empty if unknown."""
         marker = self._root.resolve(f"{site}/{package.name}/__init__.py")
         beside = self._root.down_to([marker]).listing(site)
-        is_installed_there = any(is_metadata_of(package, name) for name in beside)
+        is_installed_there = any(is_named_after(package, name) for name in beside)
         # Without the version, no name can be guessed for bytecode that is out of sight.
         if not self.version or not (self._venv or is_installed_there):
             return []

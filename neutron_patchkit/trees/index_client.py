@@ -16,7 +16,7 @@ from ..system.documents import parse_json
 from ..system.retry import retrying
 from ..system.urls import redact
 from .archive import SUFFIXES
-from .base import normalized
+from .metadata import normalized
 
 
 class Distribution(NamedTuple):

@@ -107,7 +107,7 @@ def reinstall_advice(site: Site) -> str:
     if site.debian.name:
         release = f"{site.debian.name}={site.debian.version}"
         return f"run `apt-get install --reinstall --allow-change-held-packages {release}`"
-    requirement = "==".join(filter(None, (site.copy.package.project, site.copy.version)))
+    requirement = "==".join(filter(None, (site.copy.distribution, site.copy.version)))
     return f"reinstall it with `pip install --force-reinstall --no-deps {requirement}`"
 
 

@@ -99,7 +99,7 @@ def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None =
 
 
 def found_in(copy: Installed) -> Found:
-    return Found(copy.package.name, copy.version, series_name(copy.package.project, copy.version))
+    return Found(copy.package.name, copy.version, series_name(copy.distribution, copy.version))
 
 
 def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:
@@ -164,7 +164,7 @@ def history_of(copy: Installed, location: StrPath) -> "History":
     from ..upstream.repository import Repository
 
     repository = Repository(location)
-    return History(repository, base_commit(repository, copy.package.project, copy.version, copy.commit))
+    return History(repository, base_commit(repository, copy.distribution, copy.version, copy.commit))
 
 
 def _consult(history: "History", installed: Files, commit: Commit, judgement: Judgement) -> Judgement:

@@ -59,7 +59,7 @@ def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact:
         raise PatchkitError(f"no such file, and no repository in which to look for {name}", hint=hint)
     repository, notes = Repository(location), []
     try:
-        base = base_commit(repository, copy.package.project, copy.version, copy.commit)
+        base = base_commit(repository, copy.distribution, copy.version, copy.commit)
     except PatchkitError as error:
         base = ""
         notes.append(

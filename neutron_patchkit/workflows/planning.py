@@ -53,7 +53,7 @@ def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
     """The arguments of a public function, with the tree told what will be read from it."""
     every, tree = listed(series), open_tree(tree)
     for each in every:
-        tree.expect(each.paths)
+        tree.expect(each.package, each.paths)
     return every, tree
 
 

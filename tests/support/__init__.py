@@ -1,6 +1,8 @@
 """Small projects, repositories and programs for the tests."""
 
+import base64
 import difflib
+import hashlib
 import io
 import os
 import shutil
@@ -78,6 +80,15 @@ def wheel(files, version="1.0"):
         for name, content in {**files, f"pkg-{version}.dist-info/METADATA": f"Version: {version}\n"}.items():
             archive.writestr(name, content)
     return stream.getvalue()
+
+
+def record(files):
+    """The text of a RECORD that lists these files."""
+    digests = {name: hashlib.sha256(as_bytes(content)).digest() for name, content in files.items()}
+    return "".join(
+        f"{name},sha256={base64.urlsafe_b64encode(digest).decode().rstrip('=')},\n"
+        for name, digest in digests.items()
+    )
 
 
 def program(name, source, monkeypatch):
