@@ -8,7 +8,9 @@ from unidiff.patch import PatchSet
 from ..errors import PatchkitError
 from .mail import Mail
 from .model import FileDiff, Hunk, split_lines
+from .notices import LITTER, NOTICE_START, NOTICES, ONLY_IN, Notice
 from .paths import git_header_name, header_name, strip_path, unquote
+from .unread import unread_hunks
 
 _GIT_HEADER = re.compile(
     r"diff --git (.*)\n((?:(?:old mode|new mode|deleted file mode|new file mode|copy from|copy to"
@@ -20,28 +22,28 @@ _HUNK_HEADER = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@.*
 _END_OF_GIT_HUNK = re.compile(r"\n(?![-+ \\\n]|\r\n)")
 _END_OF_PLAIN_HUNK = re.compile(r"\n(?:(?![-+ \\\n]|\r\n)|(?=--- .*\n\+\+\+ .*\n@@))")
 _GIT_BINARY = re.compile(r"Binary files .*\n|GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n?)*")
-_UNSUPPORTED = {
-    "a binary patch": re.compile(r"Binary files .* and (.*) differ\n"),
-    "a context diff": re.compile(
-        r"\*\*\* .*\n--- (.*)\n\*{15}.*\n(?:(?:[-+! ] |\*\*\* \d|--- \d|\*{15}|\\).*\n)*"
-    ),
-    "a symlink": re.compile(r"Symbolic links .* and (.*) differ\n"),
-}
-_ONLY_IN = re.compile(r"Only in (.*): (.*\.py)\n")
+_NOTICE_START = re.compile(rf"{NOTICE_START}|Index: |--- .*\n\+\+\+ .*\n\nProperty ", re.M)
 _FOREIGN_DIFF = re.compile(r"diff --(?:cc|combined) |\d+(?:,\d+)?[acd]\d+(?:,\d+)?\n[<>]")
 _SIGNATURE = re.compile(r"-- ?\n")
 _SPECIAL_MODES = {0o120000: "a symlink", 0o160000: "a submodule"}
 
 
-def parse_diff(mail: Mail, strip: int, where: object) -> list[FileDiff]:
-    reader = _Reader(mail, strip, where)
+def parse_diff(
+    mail: Mail, strip: int, package: str, where: object
+) -> tuple[list[FileDiff], list[tuple[int, str]]]:
+    """Return the mail's diffs, and the line and description of whatever else was skipped."""
+    reader = _Reader(mail, strip, package, where)
     diffs = reader.read()
-    if not diffs:
+    if mail.diff and not diffs:
         raise reader.error("holds no unified diff")
-    if not reader.signed and _promises_more(mail.message, diffs):
+    if diffs and not reader.signed and _promises_more(mail.message, diffs):
         hint = "fetch it again; if you shortened it on purpose, delete the diffstat too"
         raise reader.error("the patch ends before the changes that its diffstat lists", hint)
-    return diffs
+    if mail.is_logged and not diffs:
+        reader.skipped.append(
+            (mail.diff_line - mail.message.count("\n"), "a commit for which the log shows no diff")
+        )
+    return diffs, [*reader.skipped, *unread_hunks(mail, diffs, where)]
 
 
 def _promises_more(message: str, diffs: list[FileDiff]) -> bool:
@@ -58,8 +60,10 @@ def _promises_more(message: str, diffs: list[FileDiff]) -> bool:
 
 
 class _Reader:
-    def __init__(self, mail: Mail, strip: int, where: object) -> None:
+    def __init__(self, mail: Mail, strip: int, package: str, where: object) -> None:
         self.text, self.line, self.strip, self.where = mail.diff, mail.diff_line, strip, where
+        self.package = package
+        self.skipped: list[tuple[int, str]] = []
         self.at = 0
         self.signed = False
 
@@ -84,10 +88,11 @@ class _Reader:
         diffs = []
         while self.at < len(self.text):
             start, line = self.at, self.line
-            if diff := self.git_file() or self.plain_file() or self.unsupported_file():
+            diff = self.git_file() or self.unsupported_file()
+            if diff := diff or (self.plain_file() if self.at == start else None):
                 diffs.append(diff._replace(patch_line=line, text=self.text[start : self.at]))
                 self.signed = False
-            else:
+            elif self.at == start:
                 self.skip_prose()
         return diffs
 
@@ -170,14 +175,33 @@ class _Reader:
         return FileDiff(*paths, hunks)
 
     def unsupported_file(self) -> FileDiff | None:
-        for kind, pattern in _UNSUPPORTED.items():
-            if found := self.take(pattern):
-                name = header_name(found[1], side_is_empty=False)
-                return FileDiff(*self.one_path(name, name), unsupported=kind)
-        if found := self.take(_ONLY_IN):
-            path = self.path(f"{found[1]}/{found[2]}")
-            return FileDiff(path, path, unsupported="an 'Only in' line (diff needs -N to include the file)")
+        """Read a notice. One that hides no change to the package is only listed as skipped."""
+        if not _NOTICE_START.match(self.text, self.at):
+            return None
+        line = self.line
+        for notice in NOTICES:
+            if found := self.take(notice.pattern):
+                name = "/".join(header_name(part, side_is_empty=False) or "" for part in found.groups())
+                if notice.kind == "a binary patch" and not name:  # a deletion, whose new side is /dev/null
+                    name = found[0].removeprefix("Binary files ").rpartition(" and ")[0]
+                if reason := self.reason_to_skip(notice, name):
+                    self.skipped.append((line, f"{name}: {reason}"))
+                    return None
+                path = self.path(name, notice.prefixes_left_out)
+                return FileDiff(path, path, unsupported=notice.kind)
         return None
+
+    def reason_to_skip(self, notice: Notice, name: str) -> str:
+        if notice.is_harmless:
+            return notice.kind
+        if notice is not ONLY_IN:
+            return ""
+        if LITTER.search(name):
+            return "litter that only one side has"
+        path = "/".join(name.split("/")[self.strip :]).removeprefix("./")
+        if name.endswith(".py") or not path or re.match(rf"(?:src/|lib/)?{re.escape(self.package)}\b", path):
+            return ""
+        return "only one side has it, and it is outside the package"
 
     def hunks(self, end_of_hunk: re.Pattern[str]) -> tuple[Hunk, ...]:
         hunks = []

@@ -155,6 +155,8 @@ class Patch(NamedTuple):
     commits: tuple[Commit, ...]
     strip: int = 1
     is_reversed: bool = False
+    notes: tuple[str, ...] = ()
+    """What reading the file skipped, each with its line and the reason."""
 
     @property
     def check_file(self) -> Path:

@@ -8,8 +8,15 @@ from ..errors import PatchkitError
 from .model import decode, encode
 
 _QUOTED = r'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abtnvfr"\\])*"'
-_TIMESTAMP = re.compile(r"\t.*| \d{4}-\d\d-\d\d \d\d:.*| \w{3} \w{3} [ \d]\d \d\d:.*")
-_EPOCH = re.compile(r"1970-01-01 |1969-12-31 |Jan  1 .* 1970|Dec 31 .* 1969")
+_TIMESTAMP = re.compile(
+    r"\t.*| \d{4}-\d\d-\d\d \d\d:.*| \w{3} \w{3} [ \d]\d \d\d:.*"
+    r"| \((?:nonexistent|revision \d+|working copy)\) *$"
+)
+# diff -N, hg and cvs date a missing file at the epoch, in local time; svn says so in words.
+_MISSING = re.compile(
+    r"1970-01-01 |1969-12-31 |Jan [ 0]1 .* 1970|Dec 31 .* 1969|\b0?1 Jan 1970 |31 Dec 1969 "
+    r"|\((?:nonexistent|revision 0)\)"
+)
 
 
 def unquote(name: str) -> str:
@@ -22,8 +29,7 @@ def header_name(text: str, *, side_is_empty: bool) -> str | None:
     """The name on a `---` or `+++` line, or None if the line says that there is no such file."""
     stamp = _TIMESTAMP.search(text)
     name = unquote(text[: stamp.start() if stamp else None].strip(" "))
-    # diff -N marks a missing file by its date.
-    return None if name == "/dev/null" or (side_is_empty and stamp and _EPOCH.search(stamp[0])) else name
+    return None if name == "/dev/null" or (side_is_empty and stamp and _MISSING.search(stamp[0])) else name
 
 
 def git_header_name(text: str) -> str | None:

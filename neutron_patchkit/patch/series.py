@@ -13,6 +13,7 @@ from ..system import files
 from .diff import parse_diff
 from .mail import split_mails
 from .model import Package, Patch, Series, split_lines
+from .order import Record, cut_at_repeats, oldest_first
 from .scope import sort_diffs
 
 
@@ -50,21 +51,29 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
         if not path.is_file():
             raise PatchkitError(f"{entry.name} does not exist", where=f"{listing}:{entry.line}")
         patches.append(parse_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
+        if (check := patches[-1].check_file).is_file():
+            limits.check_size(check.stat().st_size, limits.DOCUMENT_BYTES, check)
     return Series(package, folder, tuple(patches), tuple(unlisted))
 
 
 def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patch:
+    records, notes = [], []
+    for mail in split_mails(data, path):
+        diffs, skipped = parse_diff(mail, entry.strip, package.name, path)
+        notes += [f"line {line}: skipped {what}" for line, what in sorted(skipped)]
+        if diffs:
+            records.append(Record(mail, diffs))
     commits = [
-        sort_diffs(mail.message, parse_diff(mail, entry.strip, path), package, path)
-        for mail in split_mails(data, path)
+        sort_diffs("" if number else mail.message, run, package, path)
+        for mail, diffs in oldest_first(records)
+        for number, run in enumerate(cut_at_repeats(diffs))
     ]
     if not commits:
         raise PatchkitError("holds no diff", where=f"{path}:1")
     if entry.is_reversed:
         commits = [commit.reversed() for commit in reversed(commits)]
-    return Patch(
-        entry.name, path, hashlib.sha256(data).hexdigest(), tuple(commits), entry.strip, entry.is_reversed
-    )
+    digest = hashlib.sha256(data).hexdigest()
+    return Patch(entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes))
 
 
 def parse_series(text: str, where: object) -> list[Entry]:
