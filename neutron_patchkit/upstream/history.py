@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..errors import PatchkitError
+from ..patch.apply import apply_commit
 from ..patch.model import Commit, FileDiff, Files, encode
 from ..verdict.commit import runtime_diffs
 from ..verdict.history import Sighting
-from .log import Log, Logged, names_in
+from .log import Log, Logged, branches_and_tags, names_in
 from .repository import Repository
 
 _MOST_RELATIVES = 12
@@ -34,7 +35,7 @@ class History:
 
     @cached_property
     def _everywhere(self) -> Log:
-        return Log(self.repository, "--all")
+        return Log(self.repository, *branches_and_tags(self.repository))
 
     def base_files(self, commit: Commit) -> Files:
         return self._files_at(self.base, commit)
@@ -63,6 +64,9 @@ class History:
     def _results(self, commit: Commit, rows: list[Logged], names: list[str]) -> Iterator[Files]:
         """The files as the commit in the base left them, then as each of its twins on other branches did."""
         yield self._files_at(rows[0].commit, commit)
+        parent = self.repository.resolve(f"{rows[0].commit}^")
+        if parent and not apply_commit(commit, dict(self._files_at(parent, commit))):
+            return  # The patch needed no adapting there, so that commit differs from it by choice.
         for relative in self._everywhere.named(names)[:_MOST_RELATIVES]:
             # Another commit in the base under the same name is an earlier attempt, not a twin.
             if relative.commit not in [row.commit for row in rows]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..system import cache
@@ -15,6 +15,7 @@ _ANY_NAME = re.compile(r"\bI[0-9a-f]{7,40}\b|\b[0-9a-f]{7,40}\b")
 _REVERTED_SUBJECT = re.compile(r'\A(?:\[.*?\] *)?Revert:? "(.*)"')
 _UNDOING = re.compile(r"revert|back(?:s|ed|ing)?[ -]?out|undo|roll(?:s|ed)?[ -]?back")
 _SHORTEST = 7
+_REVIEW_FOLDERS = ("pull", "pull-requests", "pr", "changes", "merge-requests", "mr")
 
 
 class Logged(NamedTuple):
@@ -31,6 +32,15 @@ class Logged(NamedTuple):
 def names_in(message: str) -> list[str]:
     """Its Change-Id, and the commits that it was picked from."""
     return [change_id or picked for change_id, picked in _OWN_NAMES.findall(message)]
+
+
+def branches_and_tags(repository: Repository) -> list[str]:
+    """Return git's arguments for every branch and tag, without the proposals that anyone can push."""
+    _, refspecs, _ = repository.git.attempt("config", "--get-regexp", r"^remote\..*\.fetch$")
+    copies = re.findall(rf"refs/(?:{'|'.join(_REVIEW_FOLDERS)})/\S*:(\S+)", refspecs.decode(errors="replace"))
+    copies += [f"refs/remotes/{remote}{folder}/[0-9]*" for folder in _REVIEW_FOLDERS for remote in ("", "*/")]
+    excluded = [f"--exclude={glob}" for glob in copies]
+    return [word for kind in ("heads", "tags", "remotes") for word in (*excluded, f"--glob=refs/{kind}/*")]
 
 
 def _same(name: str, other: str) -> bool:
@@ -60,12 +70,19 @@ class Log:
         }
         return sorted(found.values())
 
-    def revert_of(self, target: Logged, aliases: Iterable[str] = ()) -> Logged | None:
+    def revert_of(
+        self, target: Logged, aliases: Iterable[str] = (), counts: Callable[[Logged], bool] = lambda row: True
+    ) -> Logged | None:
         """A later commit that undoes `target`, and has not been undone in its turn."""
         for name in [*target.names, *aliases, f'"{target.subject}']:
             for row in map(self._row, self._by_undone.get(name[:_SHORTEST], ())):
                 undoes = any(name == other or (name[0] != '"' and _same(name, other)) for other in row.undoes)
-                if undoes and row.position < target.position and not self._is_reverted_whole(row):
+                if (
+                    undoes
+                    and row.position < target.position
+                    and counts(row)
+                    and not self._is_reverted_whole(row)
+                ):
                     return row
         return None
 

@@ -1,31 +1,59 @@
 """Finding the upstream commit to carry, and those that it depends on."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ..errors import PatchkitError
 from ..patch.model import Commit
 from .history import own_names
-from .log import Log
+from .log import Log, Logged, branches_and_tags
 from .repository import Repository
 
 _MOST_DEPENDENCIES = 10
 
 
-def versions_of(repository: Repository, name: str, base: str) -> list[str]:
-    """The commit or Change-Id and its backports, the nearest to the commit `base` first, if that is known."""
+def named_commit(repository: Repository, name: str) -> str:
+    """Return the commit with this hash, or the original among those with this Change-Id."""
     repository.update()
-    given = [] if name.startswith("I") else list(filter(None, [repository.resolve(name)]))
-    names = own_names(repository, given) if given else [name]
-    rows = Log(repository, "--all").named(names) if given or name.startswith("I") else []
-    commits = list(dict.fromkeys(given + [row.commit for row in reversed(rows)]))
-    if not commits:
+    if not name.startswith("I"):
+        if found := repository.resolve(name):
+            return found
         raise PatchkitError(f"has no commit or Change-Id {name}", where=repository.name)
-    if not given and len({own for row in rows for own in row.names if own.startswith(name)}) > 1:
+    log = Log(repository, *branches_and_tags(repository))
+    rows = log.named([name])
+    hint = "to take a commit that is under review or was reverted, give its hash"
+    if not rows:
+        message = f"has no commit or Change-Id {name} on a branch or tag"
+        raise PatchkitError(message, where=repository.name, hint=hint)
+    if len({own for row in rows for own in row.names if own.startswith(name)}) > 1:
         raise PatchkitError(f"several Change-Ids start with {name}", where=repository.name)
-    if base and len(commits) > 1:
-        commits.sort(key=lambda commit: _distance(repository, base, commit))
-    return commits
+    standing = [row for row in rows if not _was_reverted(repository, log, row)]
+    if not standing:
+        raise PatchkitError(f"every commit of {name} was reverted", where=repository.name, hint=hint)
+
+    def distance_from_original(row: Logged) -> tuple[int, int]:
+        picks = sum(not own.startswith("I") for own in row.names[1:])
+        return picks, int(repository.git("log", "-1", "--format=%ct", row.commit, "--"))
+
+    return min(standing, key=distance_from_original).commit
+
+
+def nearer_backports(repository: Repository, commit: str, base: str) -> Iterator[str]:
+    """Yield the commit's unreverted twins on branches and tags that are as near `base`, the nearest first."""
+    log = Log(repository, *branches_and_tags(repository))
+    rows = log.named(own_names(repository, [commit]))[::-1]
+    distances = {name: _distance(repository, base, name) for name in {commit, *(row.commit for row in rows)}}
+    for row in sorted(rows, key=lambda row: distances[row.commit]):
+        is_candidate = row.commit != commit and distances[row.commit] <= distances[commit]
+        if is_candidate and not _was_reverted(repository, log, row):
+            yield row.commit
+
+
+def _was_reverted(repository: Repository, log: Log, row: Logged) -> bool:
+    def follows(revert: Logged) -> bool:
+        return not repository.git.attempt("merge-base", "--is-ancestor", row.commit, revert.commit)[0]
+
+    return log.revert_of(row, counts=follows) is not None
 
 
 def _distance(repository: Repository, base: str, commit: str) -> tuple[int, int]:

@@ -113,7 +113,7 @@ def _fetch(
     if re.match("https?://", source):
         return patch_sources.from_url(source)
     if not os.path.exists(source) and re.fullmatch("I?[0-9a-fA-F]{7,40}", source):
-        return patch_sources.from_upstream(source, upstream, copy, exact=exact)
+        return patch_sources.from_upstream(source, upstream, series, copy, exact=exact)
     return patch_sources.from_file(Path(source))
 
 

@@ -49,10 +49,13 @@ def from_url(url: str) -> Source:
     return Source(data, "" if re.match("[0-9a-f]{7}|[0-9]+\\.", name) else name)
 
 
-def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact: bool) -> Source:
+def from_upstream(
+    name: str, location: files.StrPath, series: Series, copy: Installed, *, exact: bool
+) -> Source:
     from ..upstream.history import base_commit
-    from ..upstream.lookup import dependencies, versions_of
+    from ..upstream.lookup import dependencies, named_commit
     from ..upstream.repository import Repository
+    from .stand_in import stand_in
 
     if not location:
         hint = "give --upstream REPO, or set `upstream` for the package"
@@ -65,12 +68,12 @@ def from_upstream(name: str, location: files.StrPath, copy: Installed, *, exact:
         notes.append(
             f"the base's commit is unknown, so no backport is preferred and no dependency named: {error}"
         )
-    versions = versions_of(repository, name, "" if exact else base)
-    chosen = versions[0]
-    if len(versions) > 1 and not chosen.startswith(name.lower()):
-        notes.append(
-            f"took {chosen[:10]}, the nearest to the base of the {len(versions)} commits of this change"
-        )
+    chosen = named_commit(repository, name)
+    if name.startswith("I"):
+        notes.append(f"{name} names the commit {chosen[:10]}")
+    if base and not exact:
+        chosen, reasons = stand_in(repository, chosen, base, series, copy)
+        notes += reasons
     return Source(
         repository.export(chosen),
         ancestor=lambda commit: repository.files(f"{chosen}^", commit.source_root, sorted(commit.paths)),

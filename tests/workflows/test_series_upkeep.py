@@ -45,19 +45,6 @@ def test_add_writes_what_format_patch_does_once(upstream, patchkit):
         }
 
 
-@pytest.mark.parametrize("by", ["hash", "change-id"])
-def test_add_prefers_the_backport_nearest_the_base(by, upstream, patchkit):
-    message = f"Fix\n\nChange-Id: {CHANGE_ID}"
-    upstream.git("checkout", "-q", "-b", "stable")
-    upstream.commit({"pkg/b.py": ""})
-    upstream.git("tag", "1.1")
-    backport = upstream.commit({"pkg/conf.py": NEW}, message)
-    upstream.git("checkout", "-q", "master")
-    fix = upstream.commit({"pkg/conf.py": NEW + "# master\n"}, message)
-    patchkit("add", fix if by == "hash" else CHANGE_ID, upstream.tree("1.1"))
-    assert Path("patches/Fix.patch").read_text() == upstream.export(backport)
-
-
 def test_add_adapts_what_cherry_pick_can_merge_and_git_am_takes_it(upstream, patchkit):
     need("quilt")
     upstream.git("mv", "pkg/steps.py", "pkg/renamed.py")
