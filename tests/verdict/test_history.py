@@ -48,6 +48,7 @@ def test_a_backport_counts_and_another_branch_does_not(upstream, verdict):
     fix = upstream.commit({"pkg/conf.py": NEW}, "Fix")
     project({"fix.patch": upstream.export()})
     upstream.git("checkout", "-q", "stable")
+    upstream.commit({"pkg/conf.py": OLD.replace("1024", "2048")}, "Diverge, so that the fix needs adapting")
     upstream.commit({"pkg/conf.py": REWORKED}, f"Fix\n\n(cherry picked from commit {fix})")
     assert verdict() == "contained"
     upstream.git("checkout", "-q", "older")
