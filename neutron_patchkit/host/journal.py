@@ -52,15 +52,39 @@ class Journal:
     restarted: bool = False
 
 
+def _default_home() -> str:
+    return _ROOTS_HOME if os.geteuid() == 0 else os.path.expanduser("~/.local/state")
+
+
 class State:
     """The folder that holds one installed package's journal and backups."""
 
-    def __init__(self, package: str, site: str, *, of_root: bool = False) -> None:
-        default = _ROOTS_HOME if os.geteuid() == 0 else os.path.expanduser("~/.local/state")
-        home = _ROOTS_HOME if of_root else os.environ.get("XDG_STATE_HOME") or default
-        name = f"{package}-{sha256(os.fsencode(site))[:12]}"
-        self.folder = Path(home, "neutron-patchkit", name)
-        self._journal = self.folder / "journal.json"
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._journal = folder / "journal.json"
+
+    @classmethod
+    def own(cls, package: str, site: str) -> "State":
+        """Return the one in which this user would start a journal."""
+        home = os.environ.get("XDG_STATE_HOME") or _default_home()
+        return cls(Path(home, "neutron-patchkit", f"{package}-{sha256(os.fsencode(site))[:12]}"))
+
+    @classmethod
+    def find(cls, package: str, site: str, marked: str = "") -> "State":
+        """Return the one that has this site's journal, or else our own. `marked` is where a mark points."""
+        own = cls.own(package, site).folder
+        usual = [Path(home, own.parent.name, own.name) for home in (_default_home(), _ROOTS_HOME)]
+        # The name has the site's hash, so a copy of the site cannot take the original's journal.
+        folders = [folder for folder in (Path(marked), own, *usual) if folder.name == own.name]
+        return cls(next((folder for folder in folders if os.path.exists(folder / "journal.json")), own))
+
+    def refuse_other_users(self) -> None:
+        """Fail if the journal is another user's: it could make root write any bytes, with any owner."""
+        if not self._journal.exists():
+            return
+        if (owner := self._journal.stat().st_uid) not in (0, os.geteuid()):
+            hint = f"run the command as the user with uid {owner}"
+            raise PatchkitError("another user patched this package", where=self._journal, hint=hint)
 
     def load(self) -> Journal | None:
         if not self._journal.exists():

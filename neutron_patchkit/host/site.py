@@ -1,6 +1,7 @@
 """One installed package on this host, with the journal of what we did to it."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,11 +11,14 @@ from typing import NamedTuple
 from ..errors import PatchkitError
 from ..patch.model import File, Package
 from ..system import files
+from ..system.lazy import lazy
 from ..trees import TreeLike, open_tree
+from ..trees.base import Installed
 from ..trees.folder import Folder, FolderTree
 from ..trees.interpreter import InterpreterTree
 from . import dpkg
 from .journal import ABSENT, Journal, State, Touched, sha256
+from .mark import Mark, mark_name, read_mark, write_mark
 
 
 class Survey(NamedTuple):
@@ -27,11 +31,44 @@ class Survey(NamedTuple):
     edited: list[str]
 
 
+class JournalLost(PatchkitError):
+    """The files are patched, and their originals are out of reach."""
+
+    def __init__(self, copy: Installed, mark: Mark, paths: list[str], hint: str) -> None:
+        message = f"patchkit patched {', '.join(paths)}, and {mark.state} has no journal of this copy"
+        super().__init__(message, where=copy.name, hint=hint)
+
+
+def before_apply(copy: Installed) -> dict[str, File | None]:
+    """Return the originals of the files that `apply` changed. Raises JournalLost if they cannot be had."""
+    if isinstance(copy, Folder):
+        site = Site(copy)
+        journal = site.load()
+        return site.originals(journal, site.survey(journal)) if journal else {}
+    mark = read_mark(copy)
+    if mark and (patched := mark.still_patched(copy)):
+        hint = "it was made from a patched installation, so it is no base: give what the vendor ships"
+        raise JournalLost(copy, mark, list(patched), hint)
+    return {}
+
+
 class Site:
-    def __init__(self, copy: Folder, state: State, python: str = "") -> None:
-        self.copy, self.state, self.python = copy, state, python
+    def __init__(self, copy: Folder, python: str = "") -> None:
+        self.copy, self.python = copy, python
         self.path = Path(copy.site)
-        self.debian = dpkg.owner_of(f"{self.path}/{copy.package.name}/__init__.py")
+
+    @lazy
+    def debian(self) -> dpkg.Debian:
+        return dpkg.owner_of(f"{self.path}/{self.copy.package.name}/__init__.py")
+
+    @lazy
+    def mark(self) -> Mark | None:
+        """The mark as this run found it."""
+        return read_mark(self.copy)
+
+    @lazy
+    def state(self) -> State:
+        return State.find(self.copy.package.name, self.copy.site, self.mark.state if self.mark else "")
 
     @classmethod
     def open(cls, package: Package, tree: TreeLike) -> "Site":
@@ -40,13 +77,51 @@ class Site:
             hint = "give python:/usr/bin/python3"
             raise PatchkitError("only this host's own files can be patched", where=tree.name, hint=hint)
         copy = tree.folder(package)
-        return cls(copy, State(package.name, copy.site), tree.interpreter(copy))
+        return cls(copy, tree.interpreter(copy))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """On the package's own folder, so that runs with different state folders exclude each other too."""
         with files.locked(self.path / self.copy.package.name, wait=False):
+            self.state.refuse_other_users()
             yield
+
+    def load(self) -> Journal | None:
+        """Return the journal. Raises JournalLost if we patched files of which it knows nothing."""
+        journal = self.state.load()
+        if self.mark:
+            known = journal.files if journal else {}
+            unaccounted = [
+                path
+                for path, file in self.mark.still_patched(self.copy).items()
+                if not (path in known and sha256(file and file.data) in known[path].written)
+                and not (file and self._is_as_shipped(path, file.data))
+            ]
+            if unaccounted:
+                raise JournalLost(self.copy, self.mark, unaccounted, self._way_back(self.mark, unaccounted))
+        return journal
+
+    def _way_back(self, mark: Mark, paths: list[str]) -> str:
+        added = [str(self.path / path) for path in paths if path in mark.added]
+        steps = [f"delete {', '.join(added)}, which a patch added"] if added else []
+        steps += [self.reinstall_advice(), f"delete {self.path / mark_name(self.copy)}"]
+        advice = ", then ".join(steps)
+        if Path(mark.state).name == self.state.folder.name:
+            return f"put that folder back, or run this as the user who can read it; otherwise {advice}"
+        return f"this is a copy of the folder that was patched: {advice}"
+
+    def reinstall_advice(self) -> str:
+        if self.debian.name:
+            release = f"{self.debian.name}={self.debian.version}"
+            return f"run `apt-get install --reinstall --allow-change-held-packages {release}`"
+        requirement = "==".join(filter(None, (self.copy.distribution, self.copy.version)))
+        return f"reinstall it with `pip install --force-reinstall --no-deps {shlex.quote(requirement)}`"
+
+    def save(self, journal: Journal | None) -> None:
+        """Save the journal, and then the mark that points to it. None removes both."""
+        if journal != self.state.load():
+            self.state.save(journal)
+        write_mark(self.copy, Mark.of(journal, self.state.folder) if journal and journal.files else None)
 
     def new_journal(self) -> Journal:
         return Journal(self.copy.package.name, self.copy.site, self.copy.version, *self.debian[:2])
@@ -65,7 +140,31 @@ class Site:
             raise PatchkitError(
                 "dpkg-query was not found", hint="add it to PATH: a Debian package was patched"
             )
-        return (journal.version, journal.debian_version) != (self.copy.version, self.debian.version)
+        if journal.debian_version != self.debian.version:
+            return True
+        if journal.version == self.copy.version != "":
+            return False
+        # An early journal has no version, or a meta-package's, if the distribution has another name.
+        replaced = [path for path, touched in journal.files.items() if touched.original != ABSENT]
+        untouched = [path for path in replaced if self._has_our_time(path, journal.files[path])]
+        if journal.version and self.copy.version:
+            return not self.copy.altered(untouched)
+        if self.copy.record:
+            now = self.read(journal.files)
+            recorded = {path for path, file in now.items() if self.copy.is_recorded(path, file)}
+            differing = {
+                path
+                for path, file in now.items()
+                if sha256(file and file.data) != journal.files[path].original
+            }
+            return recorded.issuperset(replaced) and bool(recorded & differing)
+        patched_ns = max((touched.written_ns for touched in journal.files.values()), default=0)
+        installed_ns = [(self.path / folder).lstat().st_ctime_ns for folder in self.copy.metadata_folders]
+        return not untouched and 0 < patched_ns < max(installed_ns, default=0)
+
+    def _has_our_time(self, path: str, touched: Touched) -> bool:
+        place = self.path / path
+        return place.exists() and place.stat().st_mtime_ns == touched.written_ns
 
     def survey(self, journal: Journal) -> Survey:
         found, is_upgraded = Survey([], [], [], []), self.is_upgraded(journal)
@@ -74,12 +173,14 @@ class Site:
             if is_upgraded:
                 # The old backups are of no use now. Only a file that we added can still be ours.
                 is_leftover = touched.original == ABSENT != now and now in touched.written
-                is_leftover = is_leftover and (self.path / path).stat().st_mtime_ns == touched.written_ns
+                is_leftover = is_leftover and self._has_our_time(path, touched)
                 (found.ours if is_leftover else found.reinstalled).append(path)
             elif now == touched.original and (
                 now not in touched.written or not file or file.mode == touched.mode
             ):
                 found.original.append(path)
+            elif self._is_rebuilt(path, file, touched):
+                found.reinstalled.append(path)
             elif now in touched.written:
                 found.ours.append(path)
             else:
@@ -87,6 +188,12 @@ class Site:
                     path
                 )
         return found
+
+    def _is_rebuilt(self, path: str, file: File | None, touched: Touched) -> bool:
+        """Tell whether an installer made the file so: another build of a version can have our very fix."""
+        now = sha256(file and file.data)
+        is_changed = now not in (touched.original, ABSENT) and now in touched.written
+        return is_changed and self.copy.is_recorded(path, file) and not self._has_our_time(path, touched)
 
     def _is_as_shipped(self, path: str, data: bytes) -> bool:
         """A file that was edited before we came differs from its backup once it is reinstalled."""

@@ -14,6 +14,7 @@ from . import metadata
 
 SOURCE_ROOTS = ("", "src/", "lib/")
 SITE_FOLDERS = ("site-packages", "dist-packages")
+MARK_SUFFIX = ".neutron-patchkit.json"
 Members = Callable[[Collection[str]], dict[str, File]]
 
 
@@ -116,7 +117,7 @@ class Installed(ABC):
     def is_recorded(self, path: str, file: File | None) -> bool:
         """Tell whether RECORD vouches for these bytes at `path`, or for there being no such file."""
         if file is None:
-            return bool(self.record) and path not in self.record
+            return f"{self.package.name}/__init__.py" in self.record and path not in self.record
         return path in self.record and self.record[path].matches(file.data)
 
 
@@ -218,7 +219,7 @@ class Tree(ABC):
         ):
             return True
         is_wanted = folder.endswith(self._expected.get(name.partition(".")[0], ()))
-        return is_wanted or name.endswith((".pth", metadata.TOP_LEVEL))
+        return is_wanted or name.endswith((".pth", metadata.TOP_LEVEL, MARK_SUFFIX))
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:  # noqa: B027
         """Fail if this is named as our own override, in which every patch would look contained."""

@@ -25,7 +25,7 @@ from .host_state import (
     HostChange,
     diff_of,
     refuse_edited,
-    reinstall_advice,
+    require_units,
     restart_command,
     restarted,
     rollback_host,
@@ -54,10 +54,9 @@ def apply_to_host(
     _check_version(site)
     if hold and not site.debian.name:
         raise PatchkitError(f"no Debian package owns {site.path / package.name}", hint="leave out --hold")
-    if restart and not package.restart:
-        raise PatchkitError("the settings name no unit to restart", hint=f"set `restart` for {package.name}")
+    require_units(package, restart)
     with site.locked():
-        previous = site.state.load()
+        previous = site.load()
         journal, originals = _starting_point(site, previous)
         now = site.read({*series.paths, *originals})
         changes = _plan(series, site, {**now, **originals})
@@ -75,8 +74,8 @@ def apply_to_host(
         restarts = restart and not journal.restarted
         failure = systemd.restart(package.restart, settle) if restarts and not dry_run else ""
         journal.restarted |= restarts and not failure
-        if not dry_run and journal != site.state.load():
-            site.state.save(journal)
+        if not dry_run:
+            site.save(journal)
     return HostChange(
         package.name,
         site.copy.site,
@@ -129,6 +128,7 @@ def _starting_point(site: Site, previous: Journal | None) -> tuple[Journal, dict
     if site.is_upgraded(previous):
         held = previous.held and site.debian.is_held
         journal = replace(site.new_journal(), files=journal.files, folders=journal.folders, held=held)
+    journal.version = site.copy.version
     return journal, site.originals(previous, survey)
 
 
@@ -136,7 +136,9 @@ def _plan(series: Series, site: Site, pristine: Contents) -> ChangeSet:
     try:
         return plan_copy(series, site.copy, {path: file for path, file in pristine.items() if file})
     except ApplyError as error:
-        by_hand = f"if the files were edited by hand, as with sed, {reinstall_advice(site)}, then apply again"
+        by_hand = (
+            f"if the files were edited by hand, as with sed, {site.reinstall_advice()}, then apply again"
+        )
         error.hint = (
             f"{by_hand}; running services keep the code that they have loaded\notherwise, {error.hint}"
         )
@@ -160,8 +162,8 @@ def _transact(
             journal.files[path].written_ns = time.time_ns()
     journal.phase = "applying"
     journal.folders = sorted({*journal.folders, *site.missing_folders(filter(target.get, target))})
-    site.state.save(journal)
     try:
+        site.save(journal)
         site.write(journal, target)
         checks = run_checks([series], partial(ask, [site.python]), expected=target)[0]
         if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
@@ -171,13 +173,13 @@ def _transact(
             )
     except BaseException:
         site.write(journal, before)
-        site.state.save(previous)
+        site.save(previous)
         raise
     journal.files = {path: journal.files[path] for path in patched}
     for touched in journal.files.values():
         del touched.written[:-1]
     journal.phase, journal.patches = "applied", series.digests
-    site.state.save(journal)
+    site.save(journal)
     return checks
 
 
@@ -189,6 +191,6 @@ def _hold(site: Site, journal: Journal, *, wanted: bool, dry_run: bool) -> tuple
         return [], [f"apt-mark hold {site.debian.name}"]
     if not dry_run:
         journal.held = True
-        site.state.save(journal)
+        site.save(journal)
         dpkg.set_hold(site.debian.name, True)
     return [f"held {site.debian.name}"], []

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from ..errors import Refusal, own_errors
+from ..errors import PatchkitError, Refusal, own_errors
 from ..host import dpkg, systemd
 from ..host.journal import ABSENT, Journal
-from ..host.site import Site, Survey
+from ..host.site import JournalLost, Site, Survey
 from ..patch.model import File, Package, Series
 from ..system.edits import unified_diff
 from ..trees import TreeLike
 from .checks import Check
 
-HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated"]
+HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated", "journal-lost"]
 SETTLE_SECONDS = 10.0
 
 
@@ -58,8 +58,11 @@ def _package(subject: Series | Package | str) -> Package:
 def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
     site = Site.open(_package(subject), tree)
-    journal = site.state.load()
-    state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
+    try:
+        journal = site.load()
+        state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
+    except JournalLost as lost:
+        journal, state, detail = None, "journal-lost", f"{lost.message}; {lost.hint}"
     patches = tuple(journal.patches if journal else ())
     release = site.copy.version
     return HostStatus(
@@ -79,7 +82,8 @@ def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[
         return "not-patched", f"there is no journal of it in {site.state.folder.parent}"
     if site.is_upgraded(journal):
         old, new = journal.debian_version or journal.version, site.debian.version or site.copy.version
-        return "undone", f"undone by a package upgrade, from {old} to {new}; `apply` if it needs the patches"
+        releases = f"from {old or 'an unknown version'} to {new or 'an unknown version'}"
+        return "undone", f"undone by a package upgrade, {releases}; `apply` if it needs the patches"
     if journal.phase != "applied":
         return "interrupted", "an apply or rollback did not finish; run it again"
     survey = site.survey(journal)
@@ -97,18 +101,15 @@ def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[
 def refuse_edited(site: Site, journal: Journal, survey: Survey) -> None:
     if survey.edited:
         added = [str(site.path / path) for path in survey.edited if journal.files[path].original == ABSENT]
-        remedy = f"delete {', '.join(added)}, which a patch added" if added else reinstall_advice(site)
+        remedy = f"delete {', '.join(added)}, which a patch added" if added else site.reinstall_advice()
         hint = f"save your edit, then {remedy}; the originals are in {site.state.folder}/backups"
         message = f"changed since it was patched, so it is left alone: {', '.join(survey.edited)}"
         raise Refusal(message, where=site.path, hint=hint)
 
 
-def reinstall_advice(site: Site) -> str:
-    if site.debian.name:
-        release = f"{site.debian.name}={site.debian.version}"
-        return f"run `apt-get install --reinstall --allow-change-held-packages {release}`"
-    requirement = "==".join(filter(None, (site.copy.distribution, site.copy.version)))
-    return f"reinstall it with `pip install --force-reinstall --no-deps {requirement}`"
+def require_units(package: Package, restart: bool) -> None:
+    if restart and not package.restart:
+        raise PatchkitError("the settings name no unit to restart", hint=f"set `restart` for {package.name}")
 
 
 def diff_of(now: Mapping[str, File | None], target: Mapping[str, File | None]) -> str:
@@ -137,16 +138,19 @@ def rollback_host(
 ) -> HostChange:
     """Put the original files back, and release a hold that we set. It needs no patches, only the journal."""
     package = _package(subject)
+    require_units(package, restart)
     site = Site.open(package, tree)
     with site.locked():
-        journal = site.state.load()
+        journal = site.load()
         if journal is None:
+            if not dry_run:
+                site.save(None)  # a stale mark may be left
             return HostChange(package.name, site.copy.site, changed=False)
         survey = site.survey(journal)
         refuse_edited(site, journal, survey)
         target = site.originals(journal, survey)
         now = site.read(target)
-        unhold, restarts = journal.held and site.debian.is_held, bool(restart and target and package.restart)
+        unhold, restarts = journal.held and site.debian.is_held, bool(restart and target)
         failure = ""
         if not dry_run:
             journal.phase = "rolling-back"
@@ -156,7 +160,7 @@ def rollback_host(
                 dpkg.set_hold(site.debian.name, False)
             failure = systemd.restart(package.restart, settle) if restarts else ""
             if not failure:  # otherwise the journal stays, so that the next run restarts again
-                site.state.save(None)
+                site.save(None)
     left = f"{', '.join(survey.reinstalled)} stays as it is: the package was upgraded or reinstalled since"
     return HostChange(
         package.name,

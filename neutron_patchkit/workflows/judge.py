@@ -12,7 +12,6 @@ from ..patch.model import Commit, File, Files, Series
 from ..system.files import StrPath
 from ..trees import TreeLike
 from ..trees.base import Installed
-from ..trees.folder import Folder
 from ..verdict.commit import relocations
 from ..verdict.history import UNSETTLED, weigh_history
 from ..verdict.model import ADVICE, Evidence, Judgement, Verdict, combine
@@ -122,27 +121,15 @@ def _next_step(verdicts: list[PatchVerdict], drop_override: bool, unjudged: list
 
 def files_for(series: Series, copy: Installed) -> dict[str, File]:
     """The files that the series names, and for those that are gone, the files that they may have become."""
+    from ..host.site import before_apply
+
+    # On a host that we patched ourselves, every patch would look contained.
+    originals = before_apply(copy)
     found = copy.read(series.paths)
     if gone := series.paths - found.keys():
         names = list(copy.names())
         found |= copy.read({other for path in gone for other in relocations(path, names)})
-    return {path: file for path, file in (found | _before_apply(copy)).items() if file}
-
-
-def _before_apply(copy: Installed) -> dict[str, File | None]:
-    """On a host that we patched ourselves, every patch would look contained."""
-    if not isinstance(copy, Folder):
-        return {}
-    from ..host.journal import State
-
-    states = (State(copy.package.name, copy.site, of_root=of_root) for of_root in (False, True))
-    for state in states:
-        if journal := state.load():
-            from ..host.site import Site
-
-            site = Site(copy, state)
-            return site.originals(journal, site.survey(journal))
-    return {}
+    return {path: file for path, file in (found | originals).items() if file}
 
 
 def _judge_with_history(

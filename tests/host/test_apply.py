@@ -110,7 +110,7 @@ def test_a_journal_in_format_1_still_rolls_back(host, patchkit):
         "journal.json": json.dumps(journal),
         f"backups/{journal['files']['pkg/conf.py']['original']}": OLD,
     }
-    folder = write(State("pkg", str(host.site)).folder, stored)
+    folder = write(State.own("pkg", str(host.site)).folder, stored)
     owner = f'"uid": {os.getuid()}, "gid": {os.getgid()}'
     write(folder, {"journal.json": stored["journal.json"].replace('"uid": 0, "gid": 0', owner)})
     patchkit("rollback", host.tree)

@@ -69,11 +69,13 @@ def test_no_original_is_lost_and_the_next_run_recovers(job, how, host, monkeypat
             state = kit.host_status(target, "venv").state
             assert state in ("patched", "not-patched", "interrupted", "outdated")
             assert host.files() == {"patched": patched, "not-patched": host.original}.get(state, host.files())
+            assert host.files() == host.original or (host.site / "pkg.neutron-patchkit.json").exists()
             if recovery == "apply":
                 kit.apply_to_host(target, "venv")
                 assert host.files() == patched and kit.host_status(target, "venv").ok
             kit.rollback_host("pkg", "venv")
             assert host.files() == host.original and not (host.site / "pkg/new").exists()
+            assert sorted(os.listdir(host.site)) == ["pkg", "pkg-1.0.dist-info"]
         if not failed:
             break
     assert step > 10

@@ -1,8 +1,10 @@
 import pytest
 
+from neutron_patchkit.oci.layer import Layer
 from neutron_patchkit.patch.model import Package
 from neutron_patchkit.trees import open_tree
 from tests.support import NEW, PACKAGE, record, write
+from tests.support.images import layout, venv_layer
 
 OWNS = record(PACKAGE)
 OTHERS = {"pip-24.0.dist-info/RECORD": "pip/__init__.py,,\n", "zope-5.egg-info": ""}
@@ -45,3 +47,12 @@ def test_altered_files_are_those_that_contradict_a_hash():
     changes = {"pkg/conf.py": NEW, "pkg/unhashed.py": "x", "pkg/unlisted.py": "x"}
     copy = installed({"soup-2.0.dist-info/RECORD": rows, **changes})
     assert copy.altered([*PACKAGE, *changes, "pkg/missing.py"]) == ["pkg/conf.py"]
+
+
+def test_a_likely_record_costs_no_second_pass_over_a_layer(monkeypatch):
+    monkeypatch.setattr(Layer, "_extract", lambda *_: pytest.fail("a second pass"))
+    files = {**PACKAGE, **OTHERS, "python_pkg-2.0.dist-info/RECORD": OWNS}
+    tree = open_tree(layout("i", venv_layer(files)))
+    tree.expect(Package("pkg"), PACKAGE)
+    copy = tree.open(Package("pkg"))[0]
+    assert (copy.distribution, set(copy.record)) == ("python-pkg", set(PACKAGE))
