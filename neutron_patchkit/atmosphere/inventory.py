@@ -10,7 +10,7 @@ from yaml import Node
 
 from .. import limits
 from ..errors import PatchkitError
-from ..system import files
+from ..system import edits, files
 from .yamltext import YamlText, child, descendants, items, pairs
 
 VARIABLE = "atmosphere_image_overrides"
@@ -47,6 +47,7 @@ class Inventory:
         for root, folders, names in os.walk(self.folder, followlinks=True):
             is_vars = bool(_VARS_FOLDERS & {*Path(root).relative_to(self.folder).parts})
             seen.add(os.path.realpath(root))
+            edits.remove_leftovers(Path(root))
             fresh = (name for name in sorted(folders) if os.path.realpath(f"{root}/{name}") not in seen)
             # Installed collections define the variable's default, which an inventory is meant to replace.
             folders[:] = [

@@ -1,45 +1,57 @@
 """Changes to the user's own files: shown as a diff, written all together or not at all."""
 
-import difflib
 import os
 import stat
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
-from io import StringIO
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from .. import limits
 from . import files
+from .diffs import discreet_diff
 
 Edits = Mapping[Path, bytes | None]
 """The new content of each file. None removes it."""
 
-
-def unified_diff(name: str, old: bytes | None, new: bytes | None) -> str:
-    def lines(data: bytes | None) -> list[str]:
-        return StringIO((data or b"").decode(errors="replace"), newline="\n").readlines()
-
-    names = ("/dev/null" if old is None else name, "/dev/null" if new is None else name)
-    return "".join(
-        line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
-        for line in difflib.unified_diff(lines(old), lines(new), *names)
-    )
+_UNDO = ".patchkit-undo"
 
 
 def commit(edits: Edits, *, dry_run: bool) -> str:
     """Make the edits, in order, and return their diff."""
-    before = {path: path.read_bytes() if path.exists() else None for path in edits}
+    before = {path: files.read_bytes(path, limits.PATCH_BYTES) if path.exists() else None for path in edits}
     changed = {path: data for path, data in edits.items() if data != before[path]}
     if not dry_run:
+        for folder in {path.resolve().parent for path in edits}:
+            remove_leftovers(folder)
         with ExitStack() as undo:
             for path, data in changed.items():
                 _write(path, data, undo)
             undo.pop_all()
         _forget_originals(changed)
-    return "".join(unified_diff(os.path.relpath(path), before[path], data) for path, data in changed.items())
+    return "".join(discreet_diff(os.path.relpath(path), before[path], data) for path, data in changed.items())
+
+
+@contextmanager
+def exclusively(folders: Iterable[Path]) -> Iterator[None]:
+    """Keep other editing runs out of these folders, and clear what killed ones left in them."""
+    with ExitStack() as locks:
+        # In one order, so that two runs cannot wait for each other.
+        for folder in sorted({folder.resolve() for folder in folders if folder.is_dir()}):
+            locks.enter_context(files.locked(folder))
+            remove_leftovers(folder)
+        yield
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the temporary and undo files of killed runs. They may be copies of an inventory."""
+    files.remove_scratch(folder)
+    for path in folder.glob(f".*{_UNDO}"):
+        with suppress(OSError):
+            path.unlink()
 
 
 def _original_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.patchkit-undo")
+    return path.with_name(f".{path.name}{_UNDO}")
 
 
 def _target(path: Path, data: bytes | None) -> Path:
@@ -66,11 +78,11 @@ def _write(path: Path, data: bytes | None, undo: ExitStack) -> None:
         path.unlink()
         return
     with files.replacing(path, durable=True) as stream:
-        stream.write(data)
-        if old:
+        if old:  # first, as the data may be for its owner's eyes only
             with suppress(PermissionError):  # a group member may edit a file that they cannot own
                 os.fchown(stream.fileno(), old.st_uid, old.st_gid)
             os.fchmod(stream.fileno(), stat.S_IMODE(old.st_mode))
+        stream.write(data)
 
 
 def _forget_originals(changed: Edits) -> None:

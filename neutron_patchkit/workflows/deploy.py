@@ -34,8 +34,9 @@ def set_override(inventory: StrPath, image: str | None, *, dry_run: bool = False
             hint = "Kyverno matches the tag and nodes pull the digest: give what `patchkit build` prints"
             raise PatchkitError("the override needs both a tag and a digest", where=reference, hint=hint)
         image = str(reference)
-    changes, warnings = override_edits(Path(inventory), image)
-    diff = edits.commit(changes, dry_run=dry_run)
+    with edits.exclusively([Path(inventory)]):
+        changes, warnings = override_edits(Path(inventory), image)
+        diff = edits.commit(changes, dry_run=dry_run)
     unchanged = "The override is already set." if image else "There is no override to remove."
     deploy = "Deploy with the Atmosphere version that last deployed here. Only neutron_metadata may change."
     deploy = deploy if image else "Deploy the Atmosphere version whose own image has the patches."
@@ -55,10 +56,10 @@ def allow_in_kyverno(
             "say where our builds are published",
             hint="give --repository, or set `repository` in the settings",
         )
-    data, gaps, controls = allow(
-        Path(path), tree.reference, parse_reference(repository).repository, edit=not check
-    )
-    diff = edits.commit({Path(path): data}, dry_run=dry_run)
+    with edits.exclusively([Path(path).parent]):
+        ours = parse_reference(repository).repository
+        data, gaps, controls = allow(Path(path), tree.reference, ours, edit=not check)
+        diff = edits.commit({Path(path): data}, dry_run=dry_run)
     missing = [f"{gap.place}: {gap.control} lacks {gap.pattern}" for gap in gaps]
     uncovered = sum(gap.is_base for gap in gaps)
     notes = (

@@ -10,7 +10,7 @@ from ..host import dpkg, systemd
 from ..host.journal import ABSENT, Journal
 from ..host.site import JournalLost, Site, Survey
 from ..patch.model import File, Package, Series
-from ..system.edits import unified_diff
+from ..system.diffs import unified_diff
 from ..trees import TreeLike
 from .checks import Check
 

@@ -104,8 +104,10 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
     if len({edited.version, copy.version} - {""}) > 1:
         versions = f"the copy is {edited.version} and the base is {copy.version}"
         raise PatchkitError(f"{versions}, so the patch would hold the whole difference", where=folder)
-    new = edited.read([name for name in edited.names() if not _LITTER.search(name)])
     shipped = {name for name in copy.names() if not _LITTER.search(name)}
+    present = {name for name in edited.names() if not _LITTER.search(name)}
+    hidden = {name for name in present - shipped - series.paths if "/." in name}
+    new = edited.read(present - hidden)
     # A folder with only the edited files, such as an overlay, deletes nothing.
     is_whole = f"{series.package.name}/__init__.py" in new and 2 * len(shipped & new.keys()) > len(shipped)
     compared = {*new, *(shipped if is_whole else ())}
@@ -126,4 +128,7 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
     old = {path: old[path] for path in changed if path in old}
     new = {path: new[path]._replace(mode=old.get(path, new[path]).mode) for path in changed if path in new}
     with scratch() as repository:
-        return Source(repository.format_patch(old, new, message), ancestor=lambda commit: old)
+        data = repository.format_patch(old, new, message)
+    left_out = sorted({re.sub(r"(/\.[^/]*)/.*", r"\1/", name) for name in hidden})
+    notes = tuple(f"left out {name}: it is hidden, and the base does not have it" for name in left_out)
+    return Source(data, ancestor=lambda commit: old, notes=notes)
