@@ -58,6 +58,8 @@ def writing(built: Assembled, names: list[LocalReference]) -> Iterator[None]:
     """Write to the one place that all `names` are in. It takes effect when the block ends without error."""
     path, tags = names[0].path, [name.tag for name in names if name.tag]
     path.parent.mkdir(parents=True, exist_ok=True)
+    for folder in (path.parent, path, path / "blobs/sha256"):
+        files.remove_scratch(folder)
     if names[0].transport == "oci":
         with _layout(built, path, tags):
             yield

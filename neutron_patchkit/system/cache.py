@@ -7,7 +7,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -55,6 +55,12 @@ def storing(path: Path) -> Iterator[BinaryIO]:
     trim(path.parent.parent)
 
 
+def scratch_folder() -> AbstractContextManager[Path]:
+    """A folder to work in. It is in the cache, so that the next run can clear it after a kill."""
+    files.remove_scratch(folder("scratch"))
+    return files.scratch_in(folder("scratch"), is_folder=True)
+
+
 def recall(key: str) -> Any:
     """What `remember` stored, or None if it is missing or damaged."""
     with suppress(OSError):
@@ -87,6 +93,8 @@ def _note(key: str) -> Path:
 def trim(root: Path) -> None:
     """Evict the least recently used entries, but none that a concurrent run may be reading."""
     entries = []
+    for kind in root.iterdir():
+        files.remove_scratch(kind)
     for path in root.glob("*/*"):
         with suppress(OSError):
             parts = path.rglob("*") if path.is_dir() else [path]

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,33 +31,56 @@ def read_text(path: Path) -> str:
         raise PatchkitError("not UTF-8 text", where=f"{path}:{line}", hint="save it as UTF-8") from None
 
 
-def scratch_beside(path: Path) -> Path:
-    return path.with_name(f".patchkit-{os.urandom(6).hex()}.tmp")
+@contextmanager
+def scratch_in(folder: Path, *, is_folder: bool = False) -> Iterator[Path]:
+    """Make a hidden file or folder, and remove it at the end unless it was renamed.
+
+    It is locked meanwhile, which is how `remove_scratch` tells it from what a killed run left.
+    """
+    while True:
+        path = folder / f".patchkit-{os.urandom(6).hex()}.tmp"
+        try:
+            path.mkdir() if is_folder else path.touch(exist_ok=False)
+            # Another run may take it for a leftover in the moment before it is locked.
+            with ExitStack() as lock:
+                with suppress(FileNotFoundError):
+                    lock.enter_context(locked(path))
+                if path.exists():
+                    yield path
+                    return
+        finally:
+            _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path):
+        path.unlink(missing_ok=True)
 
 
 def remove_scratch(folder: Path) -> None:
-    """What a killed run left behind."""
+    """Remove what killed runs left in `folder`."""
     for path in folder.glob(".patchkit-*.tmp"):
-        path.unlink(missing_ok=True)
+        with suppress(OSError, PatchkitError), locked(path, wait=False):
+            _remove(path)
 
 
 @contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Write a new file and rename it over `path`. Other hard links to the old file keep their bytes."""
-    scratch = scratch_beside(path)
     try:
-        with open(scratch, "xb") as stream:
-            yield stream
-            if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
-        os.replace(scratch, path)
+        with scratch_in(path.parent) as scratch:
+            with open(scratch, "wb") as stream:
+                yield stream
+                if durable:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            os.replace(scratch, path)
     except OSError as error:
-        if error.filename in (None, str(scratch), scratch):
+        if error.filename is None or Path(error.filename).match(".patchkit-*.tmp"):
             error.filename = str(path)
         raise
-    finally:
-        scratch.unlink(missing_ok=True)
     if durable:
         sync_folder(path.parent)
 
@@ -96,6 +120,11 @@ def copy_access(target: Path | int, mode: int, uid: int, gid: int) -> None:
     if (now.st_uid, now.st_gid) != (uid, gid):
         os.chown(target, uid, gid)
     os.chmod(target, mode)
+
+
+def seen_from(folder: Path, path: StrPath) -> str:
+    """A path of the working folder, as a file in `folder` must spell it."""
+    return os.fspath(path) if os.path.isabs(path) else os.path.relpath(path, folder.resolve())
 
 
 def source_date_epoch() -> int | None:

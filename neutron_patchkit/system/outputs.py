@@ -45,20 +45,21 @@ def _stranger(target: Path, ours: set[bytes]) -> Path | None:
     return None
 
 
+def _refuse_strangers(target: Path, ours: set[bytes]) -> None:
+    if stranger := _stranger(target, ours):
+        message = "is not from an earlier overlay, or was edited since, so it is left alone"
+        raise PatchkitError(message, where=stranger, hint="remove it yourself, or choose another output")
+
+
 @contextmanager
 def claim(target: Path, contents: Mapping[str, bytes]) -> Iterator[None]:
     """Guard the writing of these files to `target`. A single file has the name ""."""
     new = {_fingerprint(name, data) for name, data in contents.items()}
     target.parent.mkdir(parents=True, exist_ok=True)
     with files.locked(target.parent):
+        files.remove_scratch(target.parent)
         old = _recorded(target)
-        if stranger := _stranger(target, old | new):
-            hint = "remove it yourself, or choose another output"
-            raise PatchkitError(
-                "is not from an earlier overlay, or was edited since, so it is left alone",
-                where=stranger,
-                hint=hint,
-            )
+        _refuse_strangers(target, old | new)
         if old - new:  # if we are killed, either output may be the one that stands
             files.write_bytes(_record_of(target), b"\n".join(sorted(old | new)))
         yield
@@ -67,8 +68,19 @@ def claim(target: Path, contents: Mapping[str, bytes]) -> Iterator[None]:
 
 
 def retire(target: Path) -> None:
-    """Remove an earlier output, lest a later step ship it."""
+    """Remove an earlier output, lest a later step ship it. Fails if something else stands there."""
+    files.remove_scratch(target.parent)
     ours = _recorded(target)
-    if ours and target.exists() and not _stranger(target, ours):
+    _refuse_strangers(target, ours)
+    if ours and target.exists():
         shutil.rmtree(target) if target.is_dir() else target.unlink()
         _record_of(target).unlink()
+
+
+def is_output(path: Path, data: bytes) -> bool:
+    """Whether an overlay of ours wrote these bytes at `path`."""
+    return any(
+        _fingerprint(str(path.relative_to(folder)), data) in ours
+        for folder in path.parents
+        if folder.name and (ours := _recorded(folder))
+    )

@@ -48,6 +48,8 @@ class Repository:
             return
         self._folder.mkdir(exist_ok=True)
         with files.locked(self._folder):
+            for left_by_a_kill in self._folder.rglob("*.lock"):
+                left_by_a_kill.unlink()
             if self.git.attempt("rev-parse", "--git-dir")[0]:
                 (self._folder / "HEAD").unlink(missing_ok=True)
                 self.git("init", "--quiet", "--bare")

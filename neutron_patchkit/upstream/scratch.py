@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from ..errors import PatchkitError
 from ..patch.model import File, Files, decode, encode
+from ..system import cache
 from .command import Git
 
 _NOBODY = ("-c", "user.name=patchkit", "-c", "user.email=patchkit@localhost")
@@ -32,8 +32,8 @@ def has_markers(data: bytes, marked: bytes = b"") -> bool:
 
 @contextmanager
 def scratch() -> Iterator["Scratch"]:
-    with tempfile.TemporaryDirectory(prefix="patchkit-") as folder:
-        yield Scratch(Path(folder))
+    with cache.scratch_folder() as folder:
+        yield Scratch(folder)
 
 
 class Scratch:
