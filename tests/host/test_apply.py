@@ -54,7 +54,7 @@ def test_a_changed_series_starts_from_the_originals(host, state, patchkit):
 @pytest.mark.parametrize(
     "bad",
     [
-        {"x.patch": diff(OLD, OLD + "def (\n")},
+        {"x.patch": diff(OLD, OLD + "async def f():\n    yield 1\n    return 2\n")},
         {"x.patch": FIX, "x.check.py": "def check_it(): assert 0"},
         {"x.patch": diff("", "1 / 0\n", "pkg/__init__.py")},
     ],

@@ -23,7 +23,7 @@ LINES = [
     b"c\r\n",
 ]
 LINES += [b"From here\n", b"\\ slash\n", b"\x0c\n", b"def f():\n", b"diff --git a b\n", b"\t\n", b"x\ry\n"]
-NAMES = ["pkg/a.py", "pkg/b c.py", "pkg/sub/d.txt", "pkg/\u00e9.py", 'pkg/q"t.py', "pkg/sub/deep/e.py"]
+NAMES = ["pkg/a.in", "pkg/b c.in", "pkg/sub/d.txt", "pkg/\u00e9.in", 'pkg/q"t.in', "pkg/sub/deep/e.in"]
 
 
 def line(rng):
@@ -84,8 +84,8 @@ def test_whatever_we_apply_gnu_patch_applies_to_the_same_bytes(seed):
     rng, applied = random.Random(seed), 0
     for _ in range(80):
         old = b"".join(line(rng) for _ in range(rng.randint(1, 30))) * rng.choice([1, 1, 2])
-        write(".", {"a/pkg/f.py": old, "b/pkg/f.py": edited(rng, old), "tree/pkg/f.py": edited(rng, old, 2)})
-        command = ["diff", f"-U{rng.randint(1, 3)}", "a/pkg/f.py", "b/pkg/f.py"]
+        write(".", {"a/pkg/f.in": old, "b/pkg/f.in": edited(rng, old), "tree/pkg/f.in": edited(rng, old, 2)})
+        command = ["diff", f"-U{rng.randint(1, 3)}", "a/pkg/f.in", "b/pkg/f.in"]
         write("patches", {"x.patch": subprocess.run(command, capture_output=True).stdout})
         try:
             ours, _ = result_of()
