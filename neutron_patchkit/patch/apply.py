@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .left_out import recorded
 from .match import Placement, Text, place
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
@@ -51,11 +52,11 @@ def apply_commit(
 ) -> list[Problem]:
     """Change `state` in place. What fits is applied even so, which keeps later errors from cascading."""
     before = {path: state[path] for path in commit.paths if path in state}
+    problems = list(lacking(commit, state, label))
     # Git reads every source before it writes, so two files can swap names.
     for diff in commit.diffs:
         if diff.is_rename:
             state.pop(diff.old_path or "", None)
-    problems = []
     for diff in commit.diffs:
         source = (before if len(diff.paths) == 2 else state).get(diff.old_path or "")
         if refusal := _refuse_file(diff, source, state):
@@ -71,6 +72,21 @@ def apply_commit(
         else:
             del state[diff.path]
     return problems
+
+
+def lacking(commit: Commit, state: Files, label: str = "") -> Iterator[Problem]:
+    """The hunks that a merge left out of the commit, but that these files still need."""
+    for diff in recorded(commit.message, label):
+        if fits(diff, state):
+            message = (
+                "the patch was refreshed for a base that has a part of it, and this base lacks that part"
+            )
+            yield Problem(label, 1, diff.path, "other-base", message)
+
+
+def fits(diff: FileDiff, state: Files) -> bool:
+    """Whether this one diff applies."""
+    return not apply_commit(Commit("", (diff,)), {path: state[path] for path in diff.paths if path in state})
 
 
 def _refuse_file(diff: FileDiff, source: File | None, state: Files) -> tuple[str, str] | None:
@@ -102,7 +118,7 @@ def _apply_hunks(diff: FileDiff, source: File, label: str, split: Split) -> tupl
     known, lines = split.get(diff.path, (None, []))
     text = Text(lines if known is source else source.lines())
     same_file = source.is_blob(diff.old_blob) if diff.old_blob and diff.old_path else None
-    is_result = same_file is False and source.is_blob(diff.new_blob)
+    is_result = same_file is False and diff.resulted_in(source)
     output: list[str] = []
     problems = []
     offset = done = 0

@@ -72,6 +72,16 @@ class Hunk(NamedTuple):
     def trailing_context(self) -> int:
         return len(self.signs) - len(self.signs.rstrip(" "))
 
+    def text(self) -> str:
+        """The hunk as a diff shows it."""
+        sides = ((self.old_start, len(self.old)), (self.new_start, len(self.new)))
+        old, new = (f"{start + bool(size)},{size}" for start, size in sides)
+        body = (
+            sign + line + ("" if line.endswith("\n") else "\n\\ No newline at end of file\n")
+            for sign, line in zip(self.signs, self.lines, strict=True)
+        )
+        return f"@@ -{old} +{new} @@ {self.heading}".rstrip() + "\n" + "".join(body)
+
     def reversed(self) -> "Hunk":
         signs = self.signs.translate(str.maketrans("+-", "-+"))
         return self._replace(old_start=self.new_start, new_start=self.old_start, signs=signs)
@@ -102,6 +112,25 @@ class FileDiff(NamedTuple):
     @property
     def is_rename(self) -> bool:
         return len(self.paths) == 2 and not self.is_copy
+
+    def was_made_for(self, file: File) -> bool:
+        """Whether the index line names this file, and the hunks' old text is at its very lines.
+
+        An edit of the patch leaves the hash behind, so the hash alone decides nothing.
+        """
+        if not file.is_blob(self.old_blob):
+            return False
+        lines = file.lines()
+        return all(lines[h.old_start : h.old_start + len(h.old)] == h.old for h in self.hunks)
+
+    def resulted_in(self, file: File) -> bool:
+        """Whether taking the hunks off this file gives the one that the patch was made for."""
+        if not self.reversed().was_made_for(file):
+            return False
+        lines = file.lines()
+        for hunk in self.hunks[::-1]:
+            lines[hunk.new_start : hunk.new_start + len(hunk.new)] = hunk.old
+        return File(encode("".join(lines))).is_blob(self.old_blob) if self.old_path else not lines
 
     def reversed(self) -> "FileDiff":
         return self._replace(
@@ -179,8 +208,6 @@ class Package:
     upstream: str = field(default="", repr=False)
     restart: tuple[str, ...] = ()
     hosts_only: bool = False
-    image_packages: tuple[str, ...] = ()
-    """All that are patched in the image. The override can go only when each of them is judged."""
 
     def __post_init__(self) -> None:
         if isinstance(self.exclude, str) or isinstance(self.restart, str):
@@ -198,6 +225,8 @@ class Series:
     patches: tuple[Patch, ...] = field(repr=False)
     unlisted: tuple[str, ...] = ()
     """Patches in the folder that the series file does not name, and checks of no patch in it."""
+    settings_folder: Path | None = None
+    """Where its project's settings are, if it was loaded through them."""
 
     @property
     def paths(self) -> set[str]:

@@ -60,7 +60,7 @@ def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patc
     records, notes = [], []
     for mail in split_mails(data, path):
         diffs, skipped = parse_diff(mail, entry.strip, package.name, path)
-        notes += [f"line {line}: skipped {what}" for line, what in sorted(skipped)]
+        notes += [f"{path}:{line}: skipped {what}" for line, what in sorted(skipped)]
         if diffs:
             records.append(Record(mail, diffs))
     commits = [

@@ -145,9 +145,9 @@ def _examine(diff: FileDiff, files: Files) -> Iterator[_Outcome]:
         yield about_file("absent", f"{diff.old_path} is still there")
     elif diff.old_path and diff.new_mode and (diff.new_mode ^ file.mode) & 0o100:
         yield about_file("absent", "the file does not have the new mode")
-    elif file.is_blob(diff.new_blob):
+    elif diff.resulted_in(file):
         yield about_file("found", "the file is exactly the patch's result")
-    elif diff.hunks and diff.old_path == diff.new_path and file.is_blob(diff.old_blob):
+    elif diff.hunks and diff.old_path == diff.new_path and diff.was_made_for(file):
         yield about_file("absent", "the file is exactly the one that the patch was made for")
     elif diff.is_copy and (diff.hunks or files.get(diff.old_path or "") != file):
         yield about_file("unknown", "the copy is there, but the patch does not show all that it should hold")

@@ -7,6 +7,8 @@ from typing import Literal
 Verdict = Literal["needed", "contained", "likely-contained", "partial", "conflict", "ambiguous"]
 Finding = Literal["found", "absent", "both-ways", "reworked", "unknown", "stops", "history"]
 
+Action = Literal["keep", "drop", "review"]
+
 ADVICE: dict[Verdict, str] = {
     "needed": "keep",
     "contained": "drop",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
-from ..patch.apply import apply_commit, unshippable
+from ..patch.apply import apply_commit, lacking, unshippable
 from ..patch.model import Commit, Files, Series
 from .commit import judge_commit, runtime_diffs
 from .model import Evidence, Judgement, combine
@@ -34,6 +34,8 @@ def _judge_commits(commits: list[Commit], base: Files, consult: SecondOpinion | 
         result = judge_commit(commit, state)
         if consult:
             result = consult(commit, result)
+        if result.verdict == "contained" and (lacks := next(lacking(commit, state), None)):
+            result = Judgement("partial", (*result.evidence, Evidence("absent", lacks.message, lacks.path)))
         if result.verdict == "needed":
             apply_commit(commit, state)
         results.append(result)

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from ..errors import Refusal
 from ..patch.ancestor import guess_sides
-from ..patch.apply import apply_commit
-from ..patch.model import Commit, File, Files, Patch, encode
+from ..patch.apply import apply_commit, fits
+from ..patch.left_out import with_record
+from ..patch.model import Commit, File, FileDiff, Files, Patch, encode
 from ..upstream.scratch import Scratch, has_markers, scratch
 from ..verdict.commit import relocations
+from .accounting import is_in, left_out
 
 WORK_FOLDER = Path(".patchkit-merge")
 Ancestor = Callable[[Commit], Files | None]
@@ -34,11 +36,15 @@ class Carried(NamedTuple):
     """The patch as it now applies. Empty if the merge leaves nothing to change."""
     folders: list[Path]
     """With the user's settled conflicts, to be removed once the patch is saved."""
+    notes: list[str]
+    """Which hunks were left out, and why."""
 
 
 def carry(patch: Patch, state: dict[str, File], ancestor_of: Ancestor, *, dry_run: bool) -> Carried:
     """Merge the patch into `state`, and write it anew against what `state` was."""
-    mails, folders = [], list[Path]()
+    mails, folders, notes = [], list[Path](), list[str]()
+    left: list[FileDiff] = []
+    changes_anything, message = False, ""
     with scratch() as repository:
         for commit in patch.commits:
             gone = commit.paths - state.keys()
@@ -55,13 +61,36 @@ def carry(patch: Patch, state: dict[str, File], ancestor_of: Ancestor, *, dry_ru
                     path: file for path, file in result.items() if file.data or path not in merged.conflicts
                 }
                 folders.append(folder)
+                for piece in left_out(commit, base, result):
+                    notes.append(_why_left_out(patch, piece, result, is_settled=bool(merged.conflicts)))
+                    left += [] if fits(piece, base) else [piece]
             sides = (result, base) if patch.is_reversed else (base, result)
-            if diff := repository.diff(*sides, commit.source_root, patch.strip):
-                mails.append(_mail(commit, diff, patch.strip, repository))
+            diff = repository.diff(*sides, commit.source_root, patch.strip)
+            changes_anything |= bool(diff)
+            # The later parts of a commit that writes a file twice have no message of their own.
+            message = commit.message or message
+            if diff or commit.outside:
+                mails.append((commit._replace(message=message), diff))
+                message = ""
             for path in base.keys() - result.keys():
                 del state[path]
             state |= result
-    return Carried(encode("".join(mails[:: -1 if patch.is_reversed else 1])), folders)
+        # The first commit holds the record, as it meets the base untouched.
+        texts = [
+            _mail(commit, diff, [] if index else left, patch.strip, repository)
+            for index, (commit, diff) in enumerate(mails)
+        ]
+    data = encode("".join(texts[:: -1 if patch.is_reversed else 1]))
+    return Carried(data if changes_anything else b"", folders, notes)
+
+
+def _why_left_out(patch: Patch, piece: FileDiff, result: Files, *, is_settled: bool) -> str:
+    hunk = f"{patch.name}:{piece.patch_line}: the change to {piece.path}"
+    if is_in(piece, result):
+        return f"{hunk} is left out, in whole or in part: the base already has it"
+    if is_settled:
+        return f"{hunk} is not kept as it was: you settled a conflict otherwise"
+    raise Refusal(f"{hunk} would be lost in the merge", hint="make that change in a copy, and add the copy")
 
 
 def _sides(commit: Commit, ancestor: Files | None, base: Files) -> tuple[Files, Files]:
@@ -93,10 +122,10 @@ def _settled(patch: Patch, marked: Files, folder: Path, dry_run: bool) -> dict[s
     raise Conflict(patch.name, [folder / path for path in pending], dry_run=dry_run)
 
 
-def _mail(commit: Commit, diff: str, strip: int, repository: Scratch) -> str:
+def _mail(commit: Commit, diff: str, left: list[FileDiff], strip: int, repository: Scratch) -> str:
     """The message and the files outside the package stay as they were."""
     diff += "".join(other.text for other in commit.outside)
-    message = commit.message
+    message = with_record(commit.message, left)
     if stat := re.search(r"^(?: .*\|.*\n)+ \d+ files? changed.*\n(?: \w.*\n)*\n*\Z", message, re.M):
         message = f"{message[: stat.start()]}{repository.diffstat(diff, strip)}\n"
     return message + diff + ("-- \npatchkit\n\n" if message.startswith("From ") else "")

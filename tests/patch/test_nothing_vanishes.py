@@ -133,7 +133,7 @@ def test_a_change_that_is_only_named_is_refused(notice, is_first):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        (f"Subject: x\n\n{OTHER}{STAT}{FIX}", "line 5: skipped a hunk that the message quotes"),
+        (f"Subject: x\n\n{OTHER}{STAT}{FIX}", "x.patch:5: skipped a hunk that the message quotes"),
         (f"Description: x\n{prefixed(' ', OTHER)}{FIX}", "the message quotes"),
         (FIX + prefixed("> ", OTHER), "quoted with '>'"),
         (f"{FIX}Interdiff:\n{prefixed('  ', OTHER)}", "two revisions"),

@@ -1,0 +1,50 @@
+"""What a merge kept of a commit's changed lines."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..patch.apply import fits
+from ..patch.model import Commit, FileDiff, Files
+
+
+def _pieces(commit: Commit) -> Iterator[FileDiff]:
+    """Each hunk as a diff of its own, and each change that has no hunk."""
+    for diff in commit.diffs:
+        if not diff.hunks:
+            yield diff
+        old_path = diff.old_path and diff.path
+        yield from (FileDiff(old_path, diff.new_path, (hunk,), hunk.patch_line) for hunk in diff.hunks)
+
+
+def _counted(files: Files) -> Counter[str]:
+    return Counter(line.strip() for file in files.values() for line in file.lines())
+
+
+def _changed(piece: FileDiff, sign: str) -> list[str]:
+    others = " +-".replace(sign, "")
+    return [line.strip() for hunk in piece.hunks for line in hunk.without(others) if line.strip()]
+
+
+def left_out(commit: Commit, base: Files, merged: Files) -> list[FileDiff]:
+    """The hunks of which the merge did not bring every line."""
+    pieces = list(_pieces(commit))
+    # Lines are counted, not placed, as a merge may follow code into another function or file.
+    owed = _counted(base)
+    owed.subtract(_counted(merged))
+    for piece in pieces:
+        owed.update(_changed(piece, "+"))
+        owed.subtract(_changed(piece, "-"))
+
+    def is_short(piece: FileDiff) -> bool:
+        lacks_addition = any(owed[line] > 0 for line in _changed(piece, "+"))
+        lacks_removal = any(owed[line] < 0 for line in _changed(piece, "-"))
+        return lacks_addition or lacks_removal or fits(piece.reversed(), base)
+
+    # A hunk that fits the base was taken, unless it fits the result as well.
+    return [p for p in pieces if is_short(p) and (not fits(p, base) or fits(p, merged))]
+
+
+def is_in(piece: FileDiff, files: Files) -> bool:
+    """Whether the files have the hunk's new lines, and its old text no longer stands there."""
+    present = _counted(files)
+    return all(present[line] for line in _changed(piece, "+")) and not fits(piece, files)
