@@ -39,7 +39,7 @@ def open_tree(spec: TreeLike, relative_to: StrPath = ".") -> Tree:
     if scheme.startswith("git+") and not (folder / text).exists():
         from .revision import RevisionTree
 
-        return RevisionTree(text)
+        return RevisionTree(text, folder)
     path = folder / os.path.expanduser(text)
     if text and os.path.exists(path):
         return _open_path(path)

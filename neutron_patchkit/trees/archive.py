@@ -14,6 +14,7 @@ from ..oci.layer import Layer
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
 from ..system import streams
+from ..system.files import seen_from
 from .base import Installed, Listed, Members, Tree
 
 ZIP_SUFFIXES = (".whl", ".zip")
@@ -99,6 +100,9 @@ class ArchiveTree(Tree):
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
         self.path = path
+
+    def pin(self, folder: Path) -> str:
+        return seen_from(folder, self.path)
 
     def open(self, package: Package) -> list[Installed]:
         limits.check_size(self.path.stat().st_size, limits.DOWNLOAD_BYTES, self.name)

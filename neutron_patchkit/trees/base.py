@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 
 from .. import limits
 from ..errors import PatchkitError
@@ -203,6 +204,10 @@ class Tree(ABC):
     def open_for(self, package: Package, platform: str) -> list[Installed]:
         """Only images have platforms."""
         return self.open(package)
+
+    def pin(self, folder: Path) -> str:
+        """The name under which settings in `folder` find this tree again."""
+        return self.name
 
     def expect(self, package: Package, paths: Iterable[str]) -> None:
         """Say what will be read, so that a streamed archive can keep it on its first pass."""

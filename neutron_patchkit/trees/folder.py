@@ -10,6 +10,7 @@ from pathlib import Path
 from .. import limits
 from ..errors import PatchkitError
 from ..patch.model import File, Package
+from ..system.files import seen_from
 from .base import SITE_FOLDERS, SOURCE_ROOTS, Installed, Tree, only_copy
 
 _DEEPEST_SITE = 8
@@ -66,6 +67,9 @@ class FolderTree(Tree):
 
     def open(self, package: Package) -> list[Installed]:
         return [self.folder(package)]
+
+    def pin(self, folder: Path) -> str:
+        return seen_from(folder, self.root)
 
     def interpreter(self, copy: Folder) -> str:
         """The Python that runs this copy: its virtual environment's."""

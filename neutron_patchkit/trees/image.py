@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 
 from ..errors import PatchkitError, Refusal
 from ..oci.local import Local
@@ -10,6 +11,7 @@ from ..oci.reference import LocalReference, Reference, parse_reference
 from ..oci.registry import Registry
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
+from ..system.files import seen_from
 from ..system.threads import in_parallel
 from .base import Installed, Tree
 from .image_python import ImagePython
@@ -111,6 +113,15 @@ class ImageTree(Tree):
             message = "the tag may move, and put this image on another neutron than the rest of the cloud"
             raise PatchkitError(f"{message}; pin it as {pin}", where=self.name)
         return self.name
+
+    def pin(self, folder: Path) -> str:
+        if isinstance(self.reference, LocalReference):
+            name = str(self.reference._replace(path=Path(seen_from(folder, self.reference.path))))
+        else:
+            name = self.pinned()
+        for image in self.images():
+            refuse_own_build(image)
+        return name
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:
         if repository and isinstance(self.reference, Reference):

@@ -1,5 +1,6 @@
 """What an interpreter on this host imports."""
 
+import os
 from pathlib import Path
 
 from ..errors import PatchkitError
@@ -18,6 +19,9 @@ class InterpreterTree(Tree):
 
     def open(self, package: Package) -> list[Installed]:
         return [self.folder(package)]
+
+    def pin(self, folder: Path) -> str:
+        return f"python:{os.path.abspath(self.python)}" if "/" in self.python else self.name
 
     def interpreter(self, copy: Folder) -> str:
         return self.python

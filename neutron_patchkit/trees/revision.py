@@ -1,10 +1,13 @@
 """A revision in a git repository."""
 
+import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 
 from ..errors import PatchkitError
 from ..patch.model import File, Package
+from ..system.files import seen_from
 from ..system.urls import redact
 from ..upstream.repository import Repository
 from .base import SOURCE_ROOTS, Installed, Listed, Tree
@@ -23,13 +26,23 @@ class Revision(Listed):
 
 
 class RevisionTree(Tree):
-    def __init__(self, spec: str) -> None:
+    def __init__(self, spec: str, relative_to: Path = Path()) -> None:
         super().__init__(redact(spec))
         # The @ of a login comes before the path; the @ of the revision, which may hold slashes, after it.
         found = re.fullmatch(r"git\+((?:[\w+]+://[^/]*|[^/@]+@[^/:]+:)?[^@]*)@([^@]+)", spec)
         if not found:
             raise PatchkitError("expected git+URL@REF, with a branch, tag or commit", where=self.name)
         self._location, self._ref = found.groups()
+        self._is_path = not re.match(r"[^/]*:", self._location)
+        if self._is_path:
+            self._location = str(relative_to / os.path.expanduser(self._location))
+
+    def pin(self, folder: Path) -> str:
+        """SSH's user is a part of the address. A password or token must not reach the settings."""
+        if self._is_path:
+            return f"git+{seen_from(folder, self._location)}@{self._ref}"
+        is_ssh = re.match(r"ssh://[^/:@]+@", self._location)
+        return f"git+{self._location if is_ssh else redact(self._location)}@{self._ref}"
 
     def open(self, package: Package) -> list[Installed]:
         repository = Repository(self._location)
