@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from .errors import PatchkitError, Refusal
 
 if TYPE_CHECKING:
-    from .config import Settings as Settings
-    from .config import load_settings as load_settings
     from .patch.changeset import ChangeSet as ChangeSet
     from .patch.model import Package as Package
     from .patch.model import Series as Series
     from .patch.problems import ApplyError as ApplyError
     from .patch.series import load_series as load_series
+    from .project.settings import Settings as Settings
+    from .project.settings import load_settings as load_settings
     from .trees import Tree as Tree
     from .trees import open_tree as open_tree
     from .workflows.add import add_patch as add_patch
@@ -38,7 +38,7 @@ _HOMES = {
     "ChangeSet": "patch.changeset",
     "Package": "patch.model",
     "Series": "patch.model",
-    "Settings": "config",
+    "Settings": "project.settings",
     "Tree": "trees",
     "add_patch": "workflows.add",
     "allow_in_kyverno": "workflows.deploy",
@@ -48,7 +48,7 @@ _HOMES = {
     "drop_patch": "workflows.drop",
     "host_status": "workflows.host_state",
     "load_series": "patch.series",
-    "load_settings": "config",
+    "load_settings": "project.settings",
     "open_tree": "trees",
     "plan": "workflows.planning",
     "refresh_series": "workflows.refresh",

@@ -40,6 +40,7 @@ def test_a_tree_that_lacks_one_of_the_packages_fails(patchkit):
 
 def test_the_override_stays_while_another_package_is_unchecked(patchkit):
     project(base=write("tree", {**PACKAGE, "pkg/conf.py": NEW}), extra=OTHER)
+    write("more", {"x.patch": FIX.replace("pkg/", "other/")})
     report = patchkit("bump-check", "--package", "pkg", "--json", expect=1).json
     assert (report["patches"][0]["verdict"], report["drop_override"]) == ("contained", False)
     patchkit("bump-check", "--package", "pkg", "--write", expect=2)

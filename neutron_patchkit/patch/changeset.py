@@ -24,6 +24,7 @@ class ChangeSet:
     migrations: tuple[str, ...] = ()
     drop_override: bool = False
     """No package of the image has any patch."""
+    notes: tuple[str, ...] = ()
 
     @property
     def written(self) -> dict[str, File]:
@@ -43,4 +44,5 @@ class ChangeSet:
             {**self.bytecode, **other.bytecode},
             self.skipped + other.skipped,
             self.migrations + other.migrations,
+            notes=self.notes + other.notes,
         )

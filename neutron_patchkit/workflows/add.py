@@ -13,7 +13,7 @@ from ..patch.listing import with_patch
 from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
 from ..patch.series import Entry, parse_patch
-from ..system import edits
+from ..project.editing import Editor, editing
 from ..system.files import StrPath
 from ..system.urls import redact
 from ..trees import TreeLike
@@ -45,8 +45,21 @@ def add_patch(
     It must apply to `tree` after the rest of the series, and is merged if it does not.
     With `exact`, a commit is taken even if it has a backport nearer the base.
     """
-    series = only(series)
-    _, tree = meet(series, tree)
+    with editing([only(series)]) as editor:
+        return _add(editor, source, tree, upstream, name, message, exact, dry_run)
+
+
+def _add(
+    editor: Editor,
+    source: StrPath,
+    tree: TreeLike,
+    upstream: StrPath | None,
+    name: str,
+    message: str,
+    exact: bool,
+    dry_run: bool,
+) -> Edited:
+    (series,), tree = meet(editor.series, tree)
     copies = tree.open(series.package)
     found = _fetch(os.fspath(source), series, copies[0], upstream or series.package.upstream, message, exact)
     if found is None:
@@ -54,8 +67,12 @@ def add_patch(
     patch = parse_patch(found.data, Entry(""), Path(redact(os.fspath(source))), series.package)
     name = _file_name(name, found.filename, patch)
     patch = patch._replace(name=name, path=series.folder / name)
+    extended = replace(series, patches=(*series.patches, patch))
+    state, problems = apply_series(series, files_for(extended, copies[0]))
+    # Equal lines in another place are another change.
+    is_missing = judge_series(replace(series, patches=(patch,)), state)[0].verdict == "needed"
     for other in series.patches:
-        if _is_same_change(patch, other):
+        if (patch.sha256 == other.sha256 or not is_missing) and _is_same_change(patch, other):
             return Edited("", f"The series already has this change, as {other.name}.")
         if (
             len(patch.commits) == 1
@@ -68,22 +85,19 @@ def add_patch(
         patch.path.exists() and patch.path.read_bytes() != found.data
     ):
         raise PatchkitError("another patch has this name", where=patch.path, hint="choose one with --name")
-    if problems := list(unshippable(patch, series.package)):
-        raise ApplyError(problems, tree.name)
-
-    extended = replace(series, patches=(*series.patches, patch))
-    state, problems = apply_series(series, files_for(extended, copies[0]))
+    if outside := list(unshippable(patch, series.package)):
+        raise ApplyError(outside, tree.name)
     if problems:
         raise ApplyError(problems, f"{tree.name}, before {name} is added")
     if judge_series(replace(series, patches=(patch,)), state)[0].verdict == "contained":
         raise Refusal(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
-    data, folders, notes = found.data, list[Path](), list(found.notes)
+    data, folders, notes = found.data, list[Path](), [*found.notes, *patch.notes]
     failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
     if failing:
         earlier = "".join(f"\n  {line}" for line in found.depends_on(patch.commits[0], failing))
         earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"
         try:
-            data, folders = carry(patch, state, found.ancestor, dry_run=dry_run)
+            data, folders, left_out = carry(patch, state, found.ancestor, dry_run=dry_run)
         except Conflict as conflict:
             conflict.message += earlier and f"\n{earlier}"
             conflict.hint += earlier and "\nor add those commits first, in the order shown"
@@ -91,14 +105,15 @@ def add_patch(
         if not data:
             raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
         notes += filter(
-            None, ["the patch did not apply as it was, so it was adapted by a three-way merge", earlier]
+            None,
+            ["the patch did not apply as it was, so it was adapted by a three-way merge", *left_out, earlier],
         )
         extended = replace(
             series, patches=(*series.patches, parse_patch(data, Entry(name), patch.path, series.package))
         )
     for copy in copies:
         plan_copy(extended, copy)
-    diff = edits.commit({patch.path: data, **with_patch(series, name)}, dry_run=dry_run)
+    diff = editor.save({patch.path: data, **with_patch(series, name)}, dry_run=dry_run)
     if not dry_run:
         tidy(folders)
     next_step = f"{name} applies to the base. A check for it would go in {patch.check_file}."
@@ -140,20 +155,13 @@ def _names(patch: Patch) -> set[str]:
 
 
 def _is_same_change(patch: Patch, other: Patch) -> bool:
-    """A patch that was adapted has other lines, but keeps the head of its mail, with the commit's hash."""
+    """Whether both change the same lines, under one name. A shared hash is not enough: one may be edited."""
 
     def lines(of: Patch) -> list[tuple[str, list[str], list[str]]]:
         diffs = [diff for commit in of.commits for diff in commit.diffs]
         return [(diff.path, hunk.without(" +"), hunk.without(" -")) for diff in diffs for hunk in diff.hunks]
 
-    def hashes(of: Patch) -> list[str]:
-        return [
-            found
-            for commit in of.commits
-            for found in re.findall(r"\AFrom (?!0{40})(\w{40})", commit.message)
-        ]
-
-    if patch.sha256 == other.sha256 or (hashes(patch) and hashes(patch) == hashes(other)):
+    if patch.sha256 == other.sha256:
         return patch.is_reversed == other.is_reversed
     is_related = patch.name == other.name or bool(_names(patch) & _names(other))
     return is_related and bool(lines(patch)) and lines(patch) == lines(other)

@@ -12,13 +12,14 @@ from ..oci.publish import Destination, publish
 from ..oci.reference import LocalReference, Reference, parse_image
 from ..patch.changeset import ChangeSet
 from ..patch.model import Series
+from ..project.dropping import Dropping
 from ..system.files import source_date_epoch
 from ..system.tars import Members, pack
 from ..system.threads import in_parallel
 from ..trees import TreeLike
 from ..trees.image import PATCHES_LABEL, ImageTree
 from .layers import layer_members
-from .planning import SeriesLike, is_whole_image, meet, plan_copy, unjudged_packages
+from .planning import SeriesLike, meet, plan_copy
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ def build_image(
     destinations = [_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
     if not destinations:
         raise PatchkitError("no destination was given")
-    left_out, is_whole = unjudged_packages(every), is_whole_image(every)
+    dropping = Dropping(every)
     every = [each for each in every if each.patches]
     if not every:
-        return Build(None, base=tree.name, drop_override=is_whole)
+        return Build(None, base=tree.name, drop_override=dropping.ends_override)
     tree.pinned()
     epoch = source_date_epoch()
     planned = in_parallel(partial(_plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
@@ -83,7 +84,8 @@ def build_image(
         for addition, changes in planned
     ]
     changes = planned[0][1]
-    notes = [f"this image lacks the patches of {name}, which the settings also patch" for name in left_out]
+    notes = [*dict.fromkeys(note for _, each in planned for note in each.notes)]
+    notes += [f"this image lacks the patches of {name}" for name in dropping.unjudged_packages]
     return Build(
         written[0], (*written,), tree.name, (*built,), changes.skipped, changes.migrations, notes=(*notes,)
     )

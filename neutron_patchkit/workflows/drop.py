@@ -1,33 +1,56 @@
 """Taking patches out of the series."""
 
+import os
 from collections.abc import Collection
+from pathlib import Path
 
-from ..errors import own_errors
-from ..patch.listing import without_patches
-from ..system import edits
+from ..errors import PatchkitError, Refusal, own_errors
+from ..patch.model import Patch
+from ..project.dropping import Dropping
+from ..project.editing import Editor, editing
 from .edited import Edited
-from .planning import REMOVE_OVERRIDE, SeriesLike, is_whole_image, only
+from .planning import REMOVE_OVERRIDE, SeriesLike, listed
 
 
 @own_errors()
 def drop_patch(series: SeriesLike, names: str | Collection[str], *, dry_run: bool = False) -> Edited:
     """Remove patches with their checks. A name may be a path, or lack its `.patch`."""
-    series = only(series)
-    dropped, notes = [], []
-    for name in [names] if isinstance(names, str) else names:
-        spellings = (name, f"{name}.patch")
+    with editing(listed(series)) as editor:
         found = [
-            patch.name for patch in series.patches if patch.name in spellings or str(patch.path) in spellings
+            patch for name in ([names] if isinstance(names, str) else names) for patch in _named(name, editor)
         ]
-        dropped += found
-        if not found:
-            present = ", ".join(patch.name for patch in series.patches) or "nothing"
-            notes.append(f"{name} is not in the series, which has: {present}")
-    diff = edits.commit(without_patches(series, dropped), dry_run=dry_run)
-    if not dropped:
-        next_step = "Nothing to drop."
-    elif set(dropped) == {patch.name for patch in series.patches} and is_whole_image([series]):
+        dropping = Dropping(editor.series, lambda _, patch: patch in found)
+        for each in editor.series:
+            for patch in (patch for patch in each.patches if patch in found):
+                if holders := dropping.holders(each, patch):
+                    message = f"{patch.name} is also in the series of {', '.join(holders)}"
+                    raise Refusal(message, hint="to drop it for all, leave out --package")
+        diff = editor.save(dropping.edits(), dry_run=dry_run)
+    if not found:
+        next_step = "Nothing to drop: it was dropped before."
+    elif dropping.ends_override:
         next_step = f"The series is empty. {REMOVE_OVERRIDE}"
     else:
         next_step = "See with `patchkit bump-check` that the rest still applies. Then ship it again."
-    return Edited(diff, next_step, (*notes,), (*dropped,))
+    return Edited(diff, next_step, (*editor.notes,), (*dict.fromkeys(patch.name for patch in found),))
+
+
+def _place(path: Path) -> Path:
+    return path.parent.resolve() / path.name
+
+
+def _named(name: str, editor: Editor) -> list[Patch]:
+    """The patch that `name` means, in each series that has it. Empty if it was dropped before."""
+    patches = [patch for each in editor.series for patch in each.patches]
+    for spelling in (os.path.normpath(name), f"{name}.patch", f"{name}.diff"):
+        found = [p for p in patches if p.name == spelling or _place(p.path) == _place(Path(spelling))]
+        if len(places := {_place(patch.path): str(patch.path) for patch in found}) > 1:
+            raise PatchkitError(f"{name} could be {' or '.join(places.values())}", hint="give its path")
+        if found:
+            return found
+    filename = os.path.basename(name)
+    spellings = {filename, f"{filename}.patch", f"{filename}.diff"}
+    if any(map(editor.once_had, spellings)) and not spellings & {patch.path.name for patch in patches}:
+        return []
+    present = ", ".join(dict.fromkeys(patch.name for patch in patches)) or "nothing"
+    raise PatchkitError(f"{name} is not in the series", hint=f"it has: {present}")

@@ -1,7 +1,7 @@
 """A series meets a tree, and gives a verdict per patch."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,17 +9,21 @@ from ..atmosphere.names import series_name
 from ..errors import PatchkitError, own_errors
 from ..patch.apply import unshippable
 from ..patch.model import Commit, File, Files, Series
+from ..project.dropping import Dropping
 from ..system.files import StrPath
-from ..trees import TreeLike
+from ..trees import Tree, TreeLike
 from ..trees.base import Installed
 from ..verdict.commit import relocations
 from ..verdict.history import UNSETTLED, weigh_history
-from ..verdict.model import ADVICE, Evidence, Judgement, Verdict, combine
+from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import judge_series
-from .planning import REMOVE_OVERRIDE, SeriesLike, is_whole_image, meet, unjudged_packages
+from .own_work import is_overlay
+from .planning import REMOVE_OVERRIDE, SeriesLike, meet
 
 if TYPE_CHECKING:
     from ..upstream.history import History
+
+_ACTIONS: dict[Verdict, Action] = {"needed": "keep", "contained": "drop"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class PatchVerdict:
     name: str
     package: str
     verdict: Verdict
+    action: Action
     advice: str
     evidence: tuple[Evidence, ...]
     platforms: dict[str, Verdict] = field(default_factory=dict)
@@ -60,41 +65,62 @@ class BumpCheck:
 @own_errors()
 def bump_check(series: SeriesLike, tree: TreeLike, *, upstream: StrPath | None = None) -> BumpCheck:
     """Say which patches the tree already has. `upstream` is a git repository, in place of the settings'."""
-    every, tree = meet(series, tree)
-    found, verdicts, notes = [], [], list[str]()
+    return judge(*meet(series, tree), upstream)[0]
+
+
+def judge(every: list[Series], tree: Tree, upstream: StrPath | None) -> tuple[BumpCheck, Dropping]:
+    """The report, and what it lets the project drop."""
+    found, judged, notes = [], [], list[str]()
     for each in (each for each in every if each.patches):
         copies = tree.open(each.package)
         found += [found_in(copy) for copy in copies]
-        location = upstream or each.package.upstream
-        columns = {copy: _judge_with_history(each, copy, location, notes) for copy in copies}
-        for index, patch in enumerate(each.patches):
-            overall = combine(column[index] for column in columns.values())
-            platforms = {
-                copy.platform: column[index].verdict for copy, column in columns.items() if copy.platform
-            }
-            advice = ADVICE[overall.verdict]
-            if overall.verdict == "needed" and any(unshippable(patch, each.package)):
-                advice = "review: it changes files that an overlay cannot carry"
-            elif location:
-                advice = advice.removesuffix(", or give --upstream")
-            verdicts.append(
-                PatchVerdict(
-                    patch.name, each.package.name, overall.verdict, advice, overall.evidence, platforms
-                )
-            )
-    drop_override = is_whole_image(every) and all(patch.verdict == "contained" for patch in verdicts)
-    ok = all(patch.advice == ADVICE["needed"] for patch in verdicts)
-    next_step = _next_step(verdicts, drop_override, unjudged_packages(every))
-    return BumpCheck(
+        notes += [note for patch in each.patches for note in patch.notes]
+        own = _verdicts(each, copies, upstream or each.package.upstream, notes)
+        judged += [(each, patch, verdict) for patch, verdict in zip(each.patches, own, strict=True)]
+    if any(verdict.action == "drop" for *_, verdict in judged) and is_overlay(every, tree):
+        doubt = "review: this tree is an overlay, not a base"
+        judged = [
+            (each, patch, replace(verdict, action="review", advice=doubt)) for each, patch, verdict in judged
+        ]
+    spent = {id(patch) for _, patch, verdict in judged if verdict.action == "drop"}
+    dropping = Dropping(every, lambda _, patch: id(patch) in spent)
+    verdicts = []
+    for each, patch, verdict in judged:
+        holders = dropping.holders(each, patch) if id(patch) in spent else []
+        held = replace(verdict, action="keep", advice=f"keep: {', '.join(holders)} needs it")
+        verdicts.append(held if holders else verdict)
+    report = BumpCheck(
         tree.name,
         (*dict.fromkeys(found),),
         (*verdicts,),
-        drop_override,
-        ok,
-        next_step,
+        dropping.ends_override,
+        all(patch.action == "keep" for patch in verdicts),
+        _next_step(verdicts, dropping),
         (*dict.fromkeys(notes),),
         tuple(str(each.folder / name) for each in every for name in each.unlisted),
     )
+    return report, dropping
+
+
+def _verdicts(
+    series: Series, copies: list[Installed], location: StrPath, notes: list[str]
+) -> Iterator[PatchVerdict]:
+    columns = {copy: _judge_with_history(series, copy, location, notes) for copy in copies}
+    for index, patch in enumerate(series.patches):
+        overall = combine(column[index] for column in columns.values())
+        platforms = {
+            copy.platform: column[index].verdict for copy, column in columns.items() if copy.platform
+        }
+        action, advice = _ACTIONS.get(overall.verdict, "review"), ADVICE[overall.verdict]
+        if overall.verdict == "needed" and any(unshippable(patch, series.package)):
+            action, advice = "review", "review: it changes files that an overlay cannot carry"
+        elif overall.verdict == "contained" and any(copy.altered(patch.paths) for copy in copies):
+            action, advice = "review", "review: it was put on after installation, perhaps by our own overlay"
+        elif location:
+            advice = advice.removesuffix(", or give --upstream")
+        yield PatchVerdict(
+            patch.name, series.package.name, overall.verdict, action, advice, overall.evidence, platforms
+        )
 
 
 def found_in(copy: Installed) -> Found:
@@ -102,19 +128,20 @@ def found_in(copy: Installed) -> Found:
 
 
 def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:
-    names = [patch.name for patch in verdicts if patch.advice not in (ADVICE["needed"], ADVICE["contained"])]
+    names = [patch.name for patch in verdicts if patch.action == "review"]
     return [f"Review {', '.join(names)}; `patchkit refresh` carries a patch onto this base."] if names else []
 
 
-def _next_step(verdicts: list[PatchVerdict], drop_override: bool, unjudged: list[str]) -> str:
-    if drop_override:
+def _next_step(verdicts: list[PatchVerdict], dropping: Dropping) -> str:
+    if dropping.ends_override:
         reason = "The base has every patch." if verdicts else "The series is empty."
         return f"{reason} {REMOVE_OVERRIDE}"
-    contained = [patch.name for patch in verdicts if patch.verdict == "contained"]
+    contained = [patch.name for patch in verdicts if patch.action == "drop"]
     steps = [f"Drop {', '.join(contained)} when you move to this base."] if contained else []
     steps += review_step(verdicts)
     if len(contained) < len(verdicts):
         return " ".join(steps) or "Every patch is still needed, and applies."
+    unjudged = dropping.unjudged_packages
     steps += [f"The override stays, as {', '.join(unjudged)} was not checked."] if unjudged else []
     return " ".join(steps) or "The series is empty."
 

@@ -1,7 +1,6 @@
 """Writing only the touched files, as a folder or a layer tar."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ class Overlay:
     skipped: tuple[str, ...]
     migrations: tuple[str, ...]
     drop_override: bool
+    notes: tuple[str, ...] = ()
 
 
 @own_errors()
@@ -52,7 +52,8 @@ def write_overlay(changes: ChangeSet, output: files.StrPath, *, root: files.StrP
         tuple(changes.deleted),
         changes.skipped,
         changes.migrations,
-        drop_override=changes.drop_override,
+        changes.drop_override,
+        changes.notes,
     )
 
 
@@ -94,18 +95,19 @@ def _write_folder(changes: ChangeSet, target: Path, root: files.StrPath | None) 
     if root is not None and (not os.path.isdir(root) or prefix.startswith("..")):
         raise PatchkitError("paths can start at the root only if the tree is an unpacked folder", where=root)
     written = {os.path.normpath(os.path.join(prefix, path)): file for path, file in changes.written.items()}
-    scratch, retired = files.scratch_beside(target), files.scratch_beside(target)
-    with outputs.claim(target, {path: file.data for path, file in written.items()}):
+    with (
+        outputs.claim(target, {path: file.data for path, file in written.items()}),
+        files.scratch_in(target.parent, is_folder=True) as scratch,
+    ):
+        new, old = scratch / "new", scratch / "old"
+        _lay_out(new, written, _safe_mtime(changes, int(time.time())), root)
         try:
-            _lay_out(scratch, written, _safe_mtime(changes, int(time.time())), root)
             if target.exists():
-                target.rename(retired)
-            scratch.rename(target)
+                target.rename(old)
+            new.rename(target)
         finally:
-            if retired.exists() and not target.exists():
-                retired.rename(target)
-            for leftover in (scratch, retired):
-                shutil.rmtree(leftover, ignore_errors=True)
+            if old.exists() and not target.exists():
+                old.rename(target)
 
 
 def _lay_out(folder: Path, written: dict[str, File], mtime: int, root: files.StrPath | None) -> None:

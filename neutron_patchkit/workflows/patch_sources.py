@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import PatchkitError
 from ..patch.apply import apply_patch
 from ..patch.model import Commit, File, Files, Series
+from ..patch.notices import LITTER
 from ..system import files
 from ..system.retry import retrying
 from ..system.urls import redact
@@ -19,8 +20,6 @@ from ..trees.folder import FolderTree
 from ..upstream.scratch import scratch
 from ..verdict.series import judge_series
 from .carry import Ancestor
-
-_LITTER = re.compile(r"(?:\.(?:pyc|orig|rej|bak|sw[op]|DS_Store)|[~#])$|/\.#")
 
 
 class Source(NamedTuple):
@@ -104,8 +103,8 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
     if len({edited.version, copy.version} - {""}) > 1:
         versions = f"the copy is {edited.version} and the base is {copy.version}"
         raise PatchkitError(f"{versions}, so the patch would hold the whole difference", where=folder)
-    shipped = {name for name in copy.names() if not _LITTER.search(name)}
-    present = {name for name in edited.names() if not _LITTER.search(name)}
+    shipped = {name for name in copy.names() if not LITTER.search(name)}
+    present = {name for name in edited.names() if not LITTER.search(name)}
     hidden = {name for name in present - shipped - series.paths if "/." in name}
     new = edited.read(present - hidden)
     # A folder with only the edited files, such as an overlay, deletes nothing.

@@ -12,7 +12,9 @@ from ..patch.apply import apply_series
 from ..patch.changeset import ChangeSet
 from ..patch.model import Files, Series
 from ..patch.problems import ApplyError
-from ..patch.scope import is_migration
+from ..patch.scope import is_migration, is_test
+from ..project.dropping import Dropping
+from ..syntax.ruff import new_faults
 from ..trees import Tree, TreeLike, open_tree
 from ..trees.base import Installed
 
@@ -21,6 +23,10 @@ REMOVE_OVERRIDE = (
     "Remove the image override rather than ship an unmodified image: `patchkit override --remove`."
 )
 _PYC_HEADER = 16
+_COMPILED_SOURCES = (
+    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu"),
+    *(".pyx", ".pxd", ".pxi", ".rs", ".go", ".f", ".f90"),
+)
 
 
 def listed(series: SeriesLike) -> list[Series]:
@@ -30,23 +36,12 @@ def listed(series: SeriesLike) -> list[Series]:
     return every
 
 
-def unjudged_packages(every: list[Series]) -> list[str]:
-    """Packages that the settings also patch in the image."""
-    judged = {each.package.name for each in every}
-    return sorted({name for each in every for name in each.package.image_packages} - judged)
-
-
 def only(series: SeriesLike) -> Series:
     first, *others = listed(series)
     if others:
         names = ", ".join(each.package.name for each in (first, *others))
         raise PatchkitError(f"say which package with --package: {names}")
     return first
-
-
-def is_whole_image(every: list[Series]) -> bool:
-    """Whether these are all the series of the image, so that their end is the override's."""
-    return not unjudged_packages(every) and not any(each.package.hosts_only for each in every)
 
 
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
@@ -73,13 +68,20 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
         raise PatchkitError(
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
-    return reduce(or_, plans, ChangeSet(tree.name, drop_override=is_whole_image(every)))
+    return reduce(or_, plans, ChangeSet(tree.name, drop_override=Dropping(every).ends_override))
 
 
 def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> ChangeSet:
     """`base` stands in for the copy's own files, on a host that is already patched."""
     base = copy.read(series.paths) if base is None else base
     after, problems = apply_series(series, base)
+    notes = [note for patch in series.patches for note in patch.notes]
+    if problems and (spent := _kept_for_others(series, base)):
+        notes += [
+            f"{name} is left out for {series.package.name}: {copy.name} already has it" for name in spent
+        ]
+        series = replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))
+        after, problems = apply_series(series, base)
     if problems:
         raise ApplyError(problems, copy.name)
     touched = {path: after.get(path) for path in sorted(series.paths) if after.get(path) != base.get(path)}
@@ -87,6 +89,7 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
+    refuse_broken(base, {path: file for path, file in touched.items() if file}, copy)
     bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
@@ -99,7 +102,26 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),
+        notes=(*notes,),
     )
+
+
+def _kept_for_others(series: Series, base: Files) -> list[str]:
+    """The patches that this base is proved to have, and that stay in the series for another's sake."""
+    from ..verdict.series import judge_series
+
+    dropping = Dropping([series])
+    shared = [patch for patch in series.patches if dropping.holders(series, patch)]
+    judged = zip(series.patches, judge_series(series, base), strict=True) if shared else ()
+    return [patch.name for patch, judgement in judged if patch in shared and judgement.verdict == "contained"]
+
+
+def refuse_broken(base: Files, written: Files, copy: Installed) -> None:
+    """Raise Refusal if a written module has a fault that the base's did not have."""
+    python = re.search(r"/python3\.(\d+)", copy.site)
+    if faults := new_faults(base, written, int(python[1]) if python else None):
+        message = "the patched code cannot run" + "".join(f"\n  {fault}" for fault in faults)
+        raise Refusal(message, where=copy.name, hint="mend the patch")
 
 
 def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
@@ -107,6 +129,10 @@ def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
     listing = cache(copy.listing)
     for path in (path for path, exists in exists_after.items() if exists):
         folder, name = posixpath.split(path)
+        if name.endswith(_COMPILED_SOURCES) and not is_test(path):
+            yield f"{path} is the source of a compiled module, which an overlay does not rebuild"
+        if name.endswith(".po") and f"{name[:-3]}.mo" in listing(folder):
+            yield f"Python would read the compiled {path[:-3]}.mo in place of {path}"
         if listing(folder).get(name):
             yield f"{path} is a folder in the base"
         above = folder

@@ -8,7 +8,8 @@ from ..errors import PatchkitError, own_errors
 from ..patch.apply import apply_commit, apply_patch, unshippable
 from ..patch.model import Commit, Files, Series
 from ..patch.problems import ApplyError
-from ..system import edits
+from ..project.dropping import Dropping
+from ..project.editing import Editor, editing
 from ..system.files import StrPath
 from ..trees import TreeLike
 from ..upstream.repository import Blob, Repository
@@ -16,7 +17,7 @@ from ..verdict.series import judge_series
 from .carry import carry, tidy
 from .edited import Edited
 from .judge import files_for
-from .planning import SeriesLike, meet, only
+from .planning import SeriesLike, meet, only, refuse_broken
 
 _READ_IT = (
     "Read the diff: a clean merge can still be wrong. `patchkit bump-check TREE --write` moves the base."
@@ -36,9 +37,16 @@ def refresh_series(
 
     The merge's ancestor comes from `old_base`, or else from `upstream`, or else from the hunks themselves.
     """
-    series = only(series)
-    _, tree = meet(series, tree)
-    state = files_for(series, tree.open(series.package)[0])
+    with editing([only(series)]) as editor:
+        return _refresh(editor, tree, old_base, upstream, dry_run)
+
+
+def _refresh(
+    editor: Editor, tree: TreeLike, old_base: TreeLike | None, upstream: StrPath | None, dry_run: bool
+) -> Edited:
+    (series,), tree = meet(editor.series, tree)
+    copy = tree.open(series.package)[0]
+    state = dict(base := files_for(series, copy))
     notes: list[str] = []
     ancestors = _Ancestors(series, old_base, upstream or series.package.upstream, notes)
     changes: dict[Path, bytes | None] = {}
@@ -52,13 +60,19 @@ def refresh_series(
         else:
             carried = carry(patch, state, ancestors.of, dry_run=dry_run)
             folders += carried.folders
+            notes += carried.notes
             if carried.data:
                 changes[patch.path] = carried.data
             (rewritten if carried.data else spent).append(patch.name)
     kept = [patch for patch in series.patches if patch.name not in spent]
     if problems := [problem for patch in kept for problem in unshippable(patch, series.package)]:
         raise ApplyError(problems, tree.name)
-    diff = edits.commit(changes, dry_run=dry_run)
+    refuse_broken(base, {path: file for path, file in state.items() if file != base.get(path)}, copy)
+    diff = editor.save(changes, dry_run=dry_run)
+    dropping = Dropping([series])
+    spent = [
+        patch.name for patch in series.patches if patch.name in spent and not dropping.holders(series, patch)
+    ]
     if not dry_run and not spent:
         tidy(folders)
     steps = [_READ_IT] if diff else []
@@ -67,7 +81,9 @@ def refresh_series(
             f"Nothing is left of {', '.join(spent)} here: confirm with `patchkit bump-check`, then drop."
         )
     next_step = " ".join(steps) or "Every patch applies as it is."
-    return Edited(diff, next_step, (*notes,), (*rewritten,), adapted=bool(rewritten), ok=not spent)
+    return Edited(
+        diff, next_step, (*notes, *editor.notes), (*rewritten,), adapted=bool(rewritten), ok=not spent
+    )
 
 
 class _Ancestors:

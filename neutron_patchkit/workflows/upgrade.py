@@ -1,18 +1,20 @@
 """Moving to a new base: the pin moves, and what that base has is dropped."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
-from ..config import Settings, with_base
+from .. import limits
 from ..errors import PatchkitError, own_errors
-from ..oci.reference import LocalReference, is_image
-from ..patch.listing import without_patches
-from ..system import edits, files
+from ..oci.reference import is_image
+from ..project.dropping import Dropping
+from ..project.editing import editing
+from ..project.settings import Settings, with_base
+from ..system import files
 from ..trees import Tree, TreeLike
-from ..trees.image import ImageTree, refuse_own_build
-from .judge import BumpCheck, bump_check, review_step
-from .planning import REMOVE_OVERRIDE, SeriesLike, meet, unjudged_packages
+from ..trees.image import ImageTree
+from .judge import BumpCheck, judge, review_step
+from .own_work import is_overlay
+from .planning import REMOVE_OVERRIDE, SeriesLike, listed, meet
 
 _REBUILD = "Rebuild the image with `patchkit build`, and update the override with `patchkit override`."
 
@@ -27,25 +29,22 @@ def upgrade(
     dry_run: bool = False,
 ) -> BumpCheck:
     """`bump_check`, then make `tree` the settings' base and drop the patches that are `contained`."""
-    every, opened = meet(settings.series() if series is None else series, settings.tree(tree))
-    elsewhere = [
-        each.package.name
-        for each in every
-        if each.folder.resolve() != settings.folders.get(each.package.name, each.folder).resolve()
-    ]
-    if left_out := unjudged_packages(every) + elsewhere:
-        message = f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
-        raise PatchkitError(message, hint="leave out --package and --patches")
-    if any(each.package.hosts_only for each in every):
-        raise PatchkitError(
-            "hosts have no one base to move to", hint="once all are upgraded, `patchkit drop` the patches"
-        )
-    changes = {} if tree is None else _move_pin(settings, opened)
-    report = bump_check(every, opened, upstream=upstream)
-    for each in every:
-        own = [patch for patch in report.patches if patch.package == each.package.name]
-        changes |= without_patches(each, [patch.name for patch in own if patch.verdict == "contained"])
-    diff = edits.commit(changes, dry_run=dry_run)
+    with editing(listed(settings.series() if series is None else series)) as editor:
+        every, opened = meet(editor.series, settings.tree(tree))
+        if left_out := Dropping(every).unjudged_packages:
+            message = (
+                f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
+            )
+            raise PatchkitError(message, hint="leave out --package and --patches")
+        if any(each.package.hosts_only for each in every):
+            hint = "once all are upgraded, `patchkit drop` the patches"
+            raise PatchkitError("hosts have no one base to move to", hint=hint)
+        changes = {} if tree is None else _move_pin(settings, opened)
+        report, dropping = judge(every, opened, upstream)
+        if is_overlay(every, opened):
+            hint = "give the release or image that the vendor ships"
+            raise PatchkitError("this is an overlay, not a base", where=opened.name, hint=hint)
+        diff = editor.save(changes | dropping.edits(), dry_run=dry_run)
     review = review_step(report.patches)
     if report.drop_override:
         next_step = f"No patch is left. {REMOVE_OVERRIDE}"
@@ -55,31 +54,22 @@ def upgrade(
         next_step = _REBUILD if isinstance(opened, ImageTree) else "Rebuild."
     else:
         next_step = "The base and the series are up to date."
-    return replace(report, ok=not review, next_step=next_step, diff=diff)
+    return replace(
+        report, ok=not review, next_step=next_step, diff=diff, notes=(*report.notes, *editor.notes)
+    )
 
 
 def _move_pin(settings: Settings, tree: Tree) -> dict[Path, bytes | None]:
     if not settings.path or not settings.base:
         return {}
-    if not isinstance(tree, ImageTree):
-        if is_image(settings.base):
-            message = "--write needs the new base image: the pinned one may still need what this tree has"
-            raise PatchkitError(
-                message, where=tree.name, hint="give atmosphere:PATH, daemonset: or the image"
-            )
-        pin = tree.name if ":" in tree.name else _seen_from(settings.path, Path(tree.name))
-    elif isinstance(tree.reference, LocalReference):
-        pin = str(tree.reference._replace(path=Path(_seen_from(settings.path, tree.reference.path))))
-    else:
-        pin = tree.pinned()
-    for image in tree.images() if isinstance(tree, ImageTree) else ():
-        refuse_own_build(image)
+    if is_image(settings.base) and not isinstance(tree, ImageTree):
+        message = "--write needs the new base image: the pinned one may still need what this tree has"
+        raise PatchkitError(message, where=tree.name, hint="give atmosphere:PATH, daemonset: or the image")
+    pin = tree.pin(settings.path.parent)
     changes: dict[Path, bytes | None] = {settings.path: with_base(settings.path, pin)}
     for name in ("Containerfile", "Dockerfile"):
         if (path := settings.path.with_name(name)).is_file() and "@sha256:" in settings.base:
-            changes[path] = path.read_bytes().replace(settings.base.encode(), pin.encode())
+            changes[path] = files.read_bytes(path, limits.DOCUMENT_BYTES).replace(
+                settings.base.encode(), pin.encode()
+            )
     return changes
-
-
-def _seen_from(settings_file: Path, path: Path) -> str:
-    return str(path) if path.is_absolute() else os.path.relpath(path, settings_file.parent)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .errors import PatchkitError, own_errors
-from .patch.model import Package, Series
-from .patch.series import load_series
-from .system import files
-from .system.edits import splice
-from .trees import Tree, TreeLike, open_tree
+from .. import limits
+from ..errors import PatchkitError, own_errors
+from ..patch.model import Package, Series
+from ..patch.series import load_series
+from ..system import files
+from ..system.edits import splice
+from ..trees import Tree, TreeLike, open_tree
 
 TABLE = "neutron-patchkit"
 _TOP_KEYS = {"base": str, "repository": str, "packages": dict}
@@ -48,15 +49,18 @@ class Settings:
     def series(self, package: str | None = None, patches: files.StrPath | None = None) -> list[Series]:
         """The series of one package, or of all that are patched in the image."""
         if patches is not None:
-            in_image = self._in_image()
+            in_image = self.in_image()
             return [
-                load_series(patches, self.package(package or (in_image[0] if len(in_image) == 1 else None)))
+                self._load(patches, self.package(package or (in_image[0] if len(in_image) == 1 else None)))
             ]
-        names = [package] if package else self._in_image()
+        names = [package] if package else self.in_image()
         if not names or names[0] not in self.packages:
             what = f"no settings for the package {package}" if package else "no package to patch"
             raise PatchkitError(what, where=self.path or "", hint=self._choices())
-        return [load_series(self.folders[name], self.packages[name]) for name in names]
+        return [self._load(self.folders[name], self.packages[name]) for name in names]
+
+    def _load(self, folder: files.StrPath, package: Package) -> Series:
+        return replace(load_series(folder, package), settings_folder=self.path and self.path.parent)
 
     def tree(self, spec: TreeLike | None = None) -> Tree:
         """The tree that `spec` names, or the base. Our own override never passes for a base."""
@@ -68,7 +72,8 @@ class Settings:
         tree.refuse_override(self.repository, self.base)
         return tree
 
-    def _in_image(self) -> list[str]:
+    def in_image(self) -> list[str]:
+        """The packages that are patched in the image."""
         return [name for name, package in self.packages.items() if not package.hosts_only]
 
     def _choices(self) -> str:
@@ -84,7 +89,8 @@ def load_settings(start: files.StrPath = ".") -> Settings:
     for up, _ in enumerate([start, *start.resolve().parents]):
         path = start.joinpath(*[".."] * up, "pyproject.toml")
         # Another project's file is none of our business, even if it is broken.
-        if path.is_file() and re.search(rb"neutron[-_]patchkit", path.read_bytes().replace(b"\0", b"")):
+        data = files.read_bytes(path, limits.DOCUMENT_BYTES) if path.is_file() else b""
+        if re.search(rb"neutron[-_]patchkit", data.replace(b"\0", b"")):
             text = files.read_text(path)
             tools = _parse(text, path).get("tool")
             if isinstance(tools, dict) and "neutron_patchkit" in tools:
@@ -94,6 +100,11 @@ def load_settings(start: files.StrPath = ".") -> Settings:
             if isinstance(tools, dict) and TABLE in tools:
                 return _read(tools[TABLE], path, text)
     return Settings()
+
+
+def settings_of(series: Series) -> Settings:
+    """The settings that a series was loaded through, or else those above its folder."""
+    return load_settings(series.settings_folder or series.folder)
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
@@ -145,8 +156,6 @@ def _read(table: object, path: Path, text: str) -> Settings:
             k.replace("-", "_"): tuple(v) if isinstance(v, list) else v for k, v in entry.items()
         }
         packages[name] = Package(name, **options)
-    in_image = tuple(name for name, package in packages.items() if not package.hosts_only)
-    packages = {name: replace(package, image_packages=in_image) for name, package in packages.items()}
     return Settings(path, top.get("base", ""), top.get("repository", ""), packages, folders)
 
 

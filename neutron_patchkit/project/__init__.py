@@ -1,0 +1,1 @@
+"""The settings, and the decisions that only the whole project can make."""
