@@ -214,3 +214,10 @@ def test_the_size_limit_holds(name, patchkit):
     Path(name).touch()
     os.truncate(name, 1 << 33)
     assert "limit" in patchkit("drop", "fix", expect=2).err
+
+
+def test_a_whole_file_that_a_merge_left_out_is_still_asked_of_the_base(patchkit):
+    write("base", {"pkg/b.py": TEXT})
+    project({"fix.patch": FIX + diff(TEXT, FIRST, "pkg/b.py")}, base="base")
+    patchkit("refresh", write("new", {**FIXED, "pkg/b.py": TEXT}))
+    assert "lacks that part" in patchkit("overlay", "-o", "out", expect=1).err

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from .left_out import recorded
 from .match import Placement, Text, place
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
@@ -76,7 +75,7 @@ def apply_commit(
 
 def lacking(commit: Commit, state: Files, label: str = "") -> Iterator[Problem]:
     """The hunks that a merge left out of the commit, but that these files still need."""
-    for diff in recorded(commit.message, label):
+    for diff in commit.left_out:
         if fits(diff, state):
             message = (
                 "the patch was refreshed for a base that has a part of it, and this base lacks that part"

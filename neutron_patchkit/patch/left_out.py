@@ -14,7 +14,7 @@ _MARK = "#| "
 _HEADING = "Left out of this patch by a merge. A base to which they still apply is refused:\n"
 
 
-def recorded(message: str, where: str) -> list[FileDiff]:
+def recorded(message: str, where: object) -> list[FileDiff]:
     """The hunks that the message records, each as a diff of its own."""
     if _MARK not in message:
         return []

@@ -154,10 +154,12 @@ class Commit(NamedTuple):
     outside: tuple[FileDiff, ...] = ()
     source_root: str = ""
     """The folder that holds the package in the project's repository, such as `src/`."""
+    left_out: tuple[FileDiff, ...] = ()
+    """The hunks that a merge left out, which the base must not need."""
 
     @property
     def paths(self) -> set[str]:
-        return {path for diff in self.diffs for path in diff.paths}
+        return {path for diff in self.diffs + self.left_out for path in diff.paths}
 
     def reversed(self) -> "Commit":
         return self._replace(diffs=tuple(diff.reversed() for diff in self.diffs[::-1]))

@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import PatchkitError, own_errors
 from ..system import files
 from .diff import parse_diff
+from .left_out import recorded
 from .mail import split_mails
 from .model import Package, Patch, Series, split_lines
 from .order import Record, cut_at_repeats, oldest_first
@@ -68,6 +69,7 @@ def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patc
         for mail, diffs in oldest_first(records)
         for number, run in enumerate(cut_at_repeats(diffs))
     ]
+    commits = [commit._replace(left_out=(*recorded(commit.message, path),)) for commit in commits]
     if not commits:
         raise PatchkitError("holds no diff", where=f"{path}:1")
     if entry.is_reversed:
