@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from neutron_patchkit import cli
-from neutron_patchkit.system import retry
+from neutron_patchkit.net import retry
 from tests.support import servers
 
 

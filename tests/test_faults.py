@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from neutron_patchkit import limits
-from neutron_patchkit.system import cache, edits, files
+from neutron_patchkit.fs import cache, edits, files
 from tests.support import FIX, NEW, OLD, PACKAGE, PATCHKIT, Repo, diff, project, snapshot, write
 from tests.support.images import SITE, layout, push, tar, venv_layer
 from tests.support.servers import Reply, wait_until

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from neutron_patchkit import cli
-from neutron_patchkit.system import files
+from neutron_patchkit.fs import files
 from tests.support import FIX, PACKAGE, diff, project, write
 from tests.support.images import layout
 

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from ..documents import Json, dig, parse_json
 from ..errors import PatchkitError
+from ..fs.streams import DIGEST
 from ..oci.reference import Reference, parse_reference
-from ..system import process
-from ..system.documents import Json, dig, parse_json
-from ..system.streams import DIGEST
+from ..runtime import process
 
 _NAMESPACE, _NAME = "openstack", "neutron-ovn-metadata-agent-default"
 _KUBECTL = "kubectl"

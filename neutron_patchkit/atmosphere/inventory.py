@@ -10,7 +10,7 @@ from yaml import Node
 
 from .. import limits
 from ..errors import PatchkitError
-from ..system import edits, files
+from ..fs import edits, files
 from .yamltext import YamlText, child, descendants, items, pairs
 
 VARIABLE = "atmosphere_image_overrides"

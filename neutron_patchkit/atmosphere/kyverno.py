@@ -9,8 +9,8 @@ from typing import NamedTuple
 from yaml import Node, SequenceNode
 
 from ..errors import PatchkitError
+from ..fs.edits import splice
 from ..oci.reference import Reference
-from ..system.edits import splice
 from . import REPOSITORIES
 from .yamltext import Change, YamlText, child, items, scalar, text_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from yaml import MappingNode, Node, ScalarNode
 
 from ..errors import PatchkitError
-from ..system.edits import Edits, splice
+from ..fs.edits import Edits, splice
 from . import IMAGE_KEY
 from .inventory import OWN_FILE, VARIABLE, Definition, Inventory
 from .yamltext import Change, YamlText, child, descendants, pairs, scalar, text_of

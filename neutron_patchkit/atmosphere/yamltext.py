@@ -10,8 +10,8 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from .. import limits
 from ..errors import PatchkitError
-from ..system import files
-from ..system.edits import newline_of
+from ..fs import files
+from ..fs.edits import newline_of
 
 Change = tuple[int, int, str]
 

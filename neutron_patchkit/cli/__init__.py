@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import PatchkitError, Refusal
-from ..system import progress
+from ..runtime import progress
 from . import arguments, terminal
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 from typing import NamedTuple
 
-from ..system import process
+from ..runtime import process
 
 
 class Debian(NamedTuple):

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from ..documents import parse_json
 from ..errors import PatchkitError
-from ..system import files
-from ..system.documents import parse_json
+from ..fs import files
 
 FORMAT = 1
 _ROOTS_HOME = "/var/lib"

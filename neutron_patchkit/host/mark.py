@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from ..documents import dig, parse_json
 from ..errors import PatchkitError
+from ..fs import files
 from ..patch.model import File
-from ..system import files
-from ..system.documents import dig, parse_json
 from ..trees.base import MARK_SUFFIX, Installed
 from .journal import ABSENT, Journal, sha256
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import PatchkitError
+from ..fs import files
 from ..patch.model import File, Package
-from ..system import files
-from ..system.lazy import lazy
+from ..runtime.lazy import lazy
 from ..trees import TreeLike, open_tree
 from ..trees.base import Installed
 from ..trees.folder import Folder, FolderTree

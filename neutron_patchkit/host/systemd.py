@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from ..system import process
+from ..runtime import process
 
 _POLL_SECONDS = 0.5
 

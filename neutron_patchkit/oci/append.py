@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ..system.documents import Json, canonical, dig
-from ..system.streams import digest_of
-from ..system.tars import Members
+from ..documents import Json, canonical, dig
+from ..fs.streams import digest_of
+from ..fs.tars import Members
 from .manifest import DOCKER, OCI, Descriptor, Family, Image, Store
 from .rootfs import WHITEOUT, RootFs
 

@@ -12,10 +12,11 @@ from urllib.parse import urljoin, urlsplit
 import requests
 
 from .. import limits
+from ..documents import dig, parse_json
 from ..errors import PatchkitError, TransientError
-from ..system import http, streams
-from ..system.documents import dig, parse_json
-from ..system.urls import is_loopback, redact
+from ..fs import streams
+from ..net import http
+from ..urls import is_loopback, redact
 from .credentials import IDENTITY_TOKEN, Login, find_ca, find_login
 from .manifest import DOCKER, OCI
 from .reference import Reference

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..documents import Json, dig, parse_json
 from ..errors import PatchkitError
-from ..system import files, process
-from ..system.documents import Json, dig, parse_json
+from ..fs import files
+from ..runtime import process
 from .reference import Reference
 
 IDENTITY_TOKEN = "<token>"

@@ -9,10 +9,10 @@ from shutil import rmtree
 from typing import BinaryIO
 
 from .. import limits
+from ..documents import Json, canonical, dig, parse_json
 from ..errors import PatchkitError
-from ..system import files, streams
-from ..system.documents import Json, canonical, dig, parse_json
-from ..system.retry import retrying
+from ..fs import files, streams
+from ..net.retry import retrying
 from .append import Assembled
 from .local import CONTAINERD_NAME, REF_NAME, blob_path
 from .manifest import OCI

@@ -9,11 +9,11 @@ from threading import Lock
 
 from .. import limits
 from ..errors import DamagedError, PatchkitError
-from ..system import cache
-from ..system.lazy import lazy
-from ..system.retry import retrying
-from ..system.streams import bounded, drain
-from ..system.threads import ahead
+from ..fs import cache
+from ..fs.streams import bounded, drain
+from ..net.retry import retrying
+from ..runtime.lazy import lazy
+from ..runtime.threads import ahead
 from .tar import Entry, Walk, inflate
 
 _INDEX_BYTES = 64 * limits.MIB

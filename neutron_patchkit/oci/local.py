@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from .. import limits
+from ..documents import canonical, dig, parse_json
 from ..errors import PatchkitError
-from ..system import streams
-from ..system.documents import canonical, dig, parse_json
+from ..fs import streams
 from .layer import follow
 from .manifest import OCI, Descriptor, Store
 from .reference import LocalReference

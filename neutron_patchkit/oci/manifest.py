@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from .. import limits
+from ..documents import Json, dig, parse_json
 from ..errors import PatchkitError
-from ..system.documents import Json, dig, parse_json
-from ..system.streams import DIGEST, digest_of
+from ..fs.streams import DIGEST, digest_of
 from .layer import Layer
 from .rootfs import RootFs
 

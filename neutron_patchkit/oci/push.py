@@ -8,9 +8,10 @@ from urllib.parse import urlencode, urljoin
 import requests
 
 from ..errors import PatchkitError
-from ..system import http, progress
-from ..system.retry import retrying
-from ..system.threads import in_parallel
+from ..net import http
+from ..net.retry import retrying
+from ..runtime import progress
+from ..runtime.threads import in_parallel
 from .append import Assembled, Document
 from .client import Client
 from .manifest import Descriptor

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import PatchkitError
-from ..system.streams import DIGEST
-from ..system.urls import without_login
+from ..fs.streams import DIGEST
+from ..urls import without_login
 
 LOCAL_TRANSPORTS = ("oci", "oci-archive", "docker-archive")
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?"

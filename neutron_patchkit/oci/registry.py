@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from .. import limits
 from ..errors import TransientError
-from ..system import cache, progress, streams
-from ..system.retry import retrying
+from ..fs import cache, streams
+from ..net.retry import retrying
+from ..runtime import progress
 from .manifest import Descriptor, Store
 from .reference import Reference
 

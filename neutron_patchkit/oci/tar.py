@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..errors import DamagedError
-from ..system.streams import CHUNK
+from ..fs.streams import CHUNK
 
 _BLOCK = 512
 _END = bytes(_BLOCK)

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from ..system import files
-from ..system.edits import newline_of
+from ..fs import files
+from ..fs.edits import newline_of
 from .model import Series, split_lines
 from .series import parse_series
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..errors import PatchkitError, own_errors
-from ..system import files
+from ..fs import files
 from .diff import parse_diff
 from .left_out import recorded
 from .mail import split_mails

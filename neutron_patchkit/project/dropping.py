@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..patch.listing import without_lines
 from ..patch.model import Patch, Series
-from ..system.lazy import lazy
+from ..runtime.lazy import lazy
 from .settings import settings_of
 
 

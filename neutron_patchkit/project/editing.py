@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import limits
+from ..fs import edits, files
 from ..patch.model import Series
 from ..patch.series import load_series
-from ..system import edits, files
 from .settings import settings_of
 
 _KEPT = ".patchkit-removed"

@@ -9,10 +9,10 @@ from typing import Any
 
 from .. import limits
 from ..errors import PatchkitError, own_errors
+from ..fs import files
+from ..fs.edits import splice
 from ..patch.model import Package, Series
 from ..patch.series import load_series
-from ..system import files
-from ..system.edits import splice
 from ..trees import Tree, TreeLike, open_tree
 
 TABLE = "neutron-patchkit"

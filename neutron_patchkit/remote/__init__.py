@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..documents import Json, parse_json
 from ..errors import PatchkitError
-from ..system import process
-from ..system.documents import Json, parse_json
+from ..runtime import process
 
 _MARK = "patchkit-answer:"
 _PATIENCE = 900

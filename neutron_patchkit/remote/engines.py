@@ -3,11 +3,11 @@
 import shutil
 from collections.abc import Callable
 
+from ..documents import Json
 from ..errors import PatchkitError
 from ..oci.reference import LOCAL_TRANSPORTS
-from ..system import process
-from ..system.documents import Json
-from ..system.urls import is_loopback
+from ..runtime import process
+from ..urls import is_loopback
 from . import NoAnswer, ask
 
 _DESCRIPTORS = ("--ulimit", "nofile=4096:4096")  # haproxy needs 2,076

@@ -4,10 +4,11 @@ import os
 from importlib.util import decode_source
 from typing import NamedTuple
 
+from ..documents import parse_json
 from ..errors import PatchkitError
+from ..fs import cache
 from ..patch.model import Files
-from ..system import cache, process
-from ..system.documents import parse_json
+from ..runtime import process
 
 _MINORS = range(7, 16)
 """The Pythons that ruff knows."""

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from ..errors import PatchkitError, own_errors
-from ..system.files import StrPath
-from ..system.urls import without_login
+from ..fs.files import StrPath
+from ..urls import without_login
 from .base import Tree
 
 __all__ = ["Tree", "TreeLike", "open_tree"]

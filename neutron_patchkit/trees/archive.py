@@ -10,11 +10,11 @@ from pathlib import Path
 
 from .. import limits
 from ..errors import DamagedError, PatchkitError
+from ..fs import streams
+from ..fs.files import seen_from
 from ..oci.layer import Layer
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
-from ..system import streams
-from ..system.files import seen_from
 from .base import Installed, Listed, Members, Tree
 
 ZIP_SUFFIXES = (".whl", ".zip")

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import limits
 from ..errors import PatchkitError
 from ..patch.model import File, Package, decode
-from ..system.lazy import lazy
+from ..runtime.lazy import lazy
 from . import metadata
 
 SOURCE_ROOTS = ("", "src/", "lib/")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .. import limits
 from ..errors import PatchkitError
+from ..fs.files import seen_from
 from ..patch.model import File, Package
-from ..system.files import seen_from
 from .base import SITE_FOLDERS, SOURCE_ROOTS, Installed, Tree, only_copy
 
 _DEEPEST_SITE = 8

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ..errors import PatchkitError, Refusal
+from ..fs.files import seen_from
 from ..oci.local import Local
 from ..oci.manifest import Image, Store
 from ..oci.reference import LocalReference, Reference, parse_reference
 from ..oci.registry import Registry
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
-from ..system.files import seen_from
-from ..system.threads import in_parallel
+from ..runtime.threads import in_parallel
 from .base import Installed, Tree
 from .image_python import ImagePython
 

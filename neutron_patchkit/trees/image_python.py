@@ -3,10 +3,10 @@
 import posixpath
 import re
 
+from ..documents import dig
 from ..oci.manifest import Image
 from ..oci.rootfs import RootFs
 from ..patch.model import Package, decode
-from ..system.documents import dig
 from .base import SITE_FOLDERS, only_copy
 from .metadata import is_named_after
 

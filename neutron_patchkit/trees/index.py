@@ -11,11 +11,12 @@ import remotezip
 from packaging.version import InvalidVersion, Version
 
 from ..errors import DamagedError, PatchkitError, TransientError
+from ..fs import cache, streams
+from ..net import http
+from ..net.retry import retrying
 from ..oci.layer import Layer
 from ..patch.model import File, Package
-from ..system import cache, http, streams
-from ..system.lazy import lazy
-from ..system.retry import retrying
+from ..runtime.lazy import lazy
 from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
 from .base import Installed, Tree
 from .index_client import Distribution, Index

@@ -10,11 +10,12 @@ import pypi_simple
 from packaging.version import InvalidVersion, Version
 
 from .. import limits
+from ..documents import parse_json
 from ..errors import PatchkitError
-from ..system import http, progress
-from ..system.documents import parse_json
-from ..system.retry import retrying
-from ..system.urls import redact
+from ..net import http
+from ..net.retry import retrying
+from ..runtime import progress
+from ..urls import redact
 from .archive import SUFFIXES
 from .metadata import normalized
 

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import PatchkitError
+from ..fs.files import seen_from
 from ..patch.model import File, Package
-from ..system.files import seen_from
-from ..system.urls import redact
 from ..upstream.repository import Repository
+from ..urls import redact
 from .base import SOURCE_ROOTS, Installed, Listed, Tree
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from .. import limits
 from ..errors import PatchkitError
 from ..patch.model import decode
-from ..system.urls import redact
+from ..urls import redact
 
 _ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _ALWAYS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..system import cache
+from ..fs import cache
 from .repository import Repository
 
 _OWN_NAMES = re.compile(

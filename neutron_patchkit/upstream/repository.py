@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from .. import limits
 from ..errors import PatchkitError
+from ..fs import cache, files
 from ..patch.model import File, decode, encode
-from ..system import cache, files
-from ..system.urls import redact
+from ..urls import redact
 from .command import Git
 
 _STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")

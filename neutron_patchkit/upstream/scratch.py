@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import PatchkitError
+from ..fs import cache
 from ..patch.model import File, Files, decode, encode
-from ..system import cache
 from .command import Git
 
 _NOBODY = ("-c", "user.name=patchkit", "-c", "user.email=patchkit@localhost")

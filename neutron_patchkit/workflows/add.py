@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import PatchkitError, Refusal, own_errors
+from ..fs.files import StrPath
 from ..patch.apply import apply_patch, apply_series, unshippable
 from ..patch.listing import with_patch
 from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
 from ..patch.series import Entry, parse_patch
 from ..project.editing import Editor, editing
-from ..system.files import StrPath
-from ..system.urls import redact
 from ..trees import TreeLike
 from ..trees.base import Installed
+from ..urls import redact
 from ..verdict.series import judge_series
 from . import patch_sources
 from .carry import Conflict, carry, tidy

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..errors import PatchkitError, own_errors
+from ..fs.files import source_date_epoch
+from ..fs.tars import Members, pack
 from ..oci.append import Addition, inherit_access
 from ..oci.manifest import Image
 from ..oci.publish import Destination, publish
@@ -13,9 +15,7 @@ from ..oci.reference import LocalReference, Reference, parse_image
 from ..patch.changeset import ChangeSet
 from ..patch.model import Series
 from ..project.dropping import Dropping
-from ..system.files import source_date_epoch
-from ..system.tars import Members, pack
-from ..system.threads import in_parallel
+from ..runtime.threads import in_parallel
 from ..trees import TreeLike
 from ..trees.image import PATCHES_LABEL, ImageTree
 from .layers import layer_members

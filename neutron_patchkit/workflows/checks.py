@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import limits
+from ..documents import Json
+from ..fs import files
 from ..patch.apply import apply_commit
 from ..patch.model import File, Files, Series
-from ..system import files
-from ..system.documents import Json
 from ..verdict.series import judge_series
 
 

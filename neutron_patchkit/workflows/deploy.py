@@ -6,9 +6,9 @@ from pathlib import Path
 from ..atmosphere.kyverno import allow
 from ..atmosphere.override import override_edits
 from ..errors import PatchkitError, own_errors
+from ..fs import edits
+from ..fs.files import StrPath
 from ..oci.reference import Reference, parse_reference
-from ..system import edits
-from ..system.files import StrPath
 from ..trees import TreeLike, open_tree
 from ..trees.image import ImageTree
 from .edited import Edited

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..errors import PatchkitError, Refusal, own_errors
+from ..fs.diffs import unified_diff
 from ..host import dpkg, systemd
 from ..host.journal import ABSENT, Journal
 from ..host.site import JournalLost, Site, Survey
 from ..patch.model import File, Package, Series
-from ..system.diffs import unified_diff
 from ..trees import TreeLike
 from .checks import Check
 

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Callable
 from tarfile import TarInfo
 
+from ..fs.tars import Members
 from ..patch.changeset import ChangeSet
-from ..system.tars import Members
 
 
 def layer_members(changes: ChangeSet, mtime: int, locate: Callable[[str], str] = str) -> Members:

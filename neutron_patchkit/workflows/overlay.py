@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PatchkitError, Refusal, own_errors
+from ..fs import files, outputs
 from ..patch.changeset import ChangeSet
 from ..patch.model import File
-from ..system import files, outputs
 
 _USE_A_LAYER = "write a layer with -o FILE.tar, or the whole image with `patchkit build`"
 _UNCHECKED_HASH = b"\1\0\0\0"
@@ -67,7 +67,7 @@ def _safe_mtime(changes: ChangeSet, default: int) -> int:
 
 
 def _write_tar(changes: ChangeSet, target: Path, root: files.StrPath | None) -> None:
-    from ..system.tars import pack
+    from ..fs.tars import pack
     from .layers import layer_members
 
     if root is not None:

@@ -3,8 +3,8 @@
 from itertools import islice
 from pathlib import Path
 
+from ..fs import outputs
 from ..patch.model import Series
-from ..system import outputs
 from ..trees import Tree
 from ..trees.base import Installed
 from ..trees.folder import Folder

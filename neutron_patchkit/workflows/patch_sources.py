@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 
 from .. import limits
 from ..errors import PatchkitError
+from ..fs import files
+from ..net.retry import retrying
 from ..patch.apply import apply_patch
 from ..patch.model import Commit, File, Files, Series
 from ..patch.notices import LITTER
-from ..system import files
-from ..system.retry import retrying
-from ..system.urls import redact
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
 from ..upstream.scratch import scratch
+from ..urls import redact
 from ..verdict.series import judge_series
 from .carry import Ancestor
 
@@ -35,7 +35,7 @@ def from_file(path: Path) -> Source:
 
 
 def from_url(url: str) -> Source:
-    from ..system import http
+    from ..net import http
 
     session, bare = http.session_for(url)
     data = retrying(lambda: b"".join(http.chunks(session.get(bare, stream=True), limits.PATCH_BYTES)))

@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import PatchkitError, own_errors
+from ..fs.files import StrPath
 from ..patch.apply import apply_commit, apply_patch, unshippable
 from ..patch.model import Commit, Files, Series
 from ..patch.problems import ApplyError
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
-from ..system.files import StrPath
 from ..trees import TreeLike
 from ..upstream.repository import Blob, Repository
 from ..verdict.series import judge_series

@@ -6,9 +6,9 @@ from packaging.version import InvalidVersion, Version
 
 from ..atmosphere.names import series_name, series_number
 from ..errors import PatchkitError, own_errors
-from ..system import progress
-from ..system.files import StrPath
-from ..system.threads import in_parallel
+from ..fs.files import StrPath
+from ..runtime import progress
+from ..runtime.threads import in_parallel
 from ..trees import TreeLike, open_tree
 from ..trees.index import IndexTree
 from ..trees.index_client import Index

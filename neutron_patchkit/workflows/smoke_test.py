@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..documents import Json
 from ..errors import PatchkitError, own_errors
 from ..remote import ask
 from ..remote.engines import ask_image
-from ..system.documents import Json
 from .checks import Check, run_checks
 from .planning import SeriesLike, listed
 

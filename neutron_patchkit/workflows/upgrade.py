@@ -5,11 +5,11 @@ from pathlib import Path
 
 from .. import limits
 from ..errors import PatchkitError, own_errors
+from ..fs import files
 from ..oci.reference import is_image
 from ..project.dropping import Dropping
 from ..project.editing import editing
 from ..project.settings import Settings, with_base
-from ..system import files
 from ..trees import Tree, TreeLike
 from ..trees.image import ImageTree
 from .judge import BumpCheck, judge, review_step

@@ -10,7 +10,7 @@ from ..oci.reference import Reference, parse_reference
 from ..oci.registry import Registry
 from ..patch.model import Series
 from ..remote import NoAnswer, ask
-from ..system.threads import in_parallel
+from ..runtime.threads import in_parallel
 from .checks import Check, run_checks
 from .planning import SeriesLike, listed
 

@@ -13,7 +13,7 @@ from neutron_patchkit.patch.ancestor import guess_sides
 from neutron_patchkit.patch.apply import apply_series
 from neutron_patchkit.patch.model import File, Package, Series, decode
 from neutron_patchkit.patch.series import Entry, parse_patch, parse_series
-from neutron_patchkit.system.urls import redact
+from neutron_patchkit.urls import redact
 from neutron_patchkit.verdict.series import judge_series
 from tests.support import FIX, OLD, diff
 from tests.support.images import Link, tar

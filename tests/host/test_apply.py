@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from neutron_patchkit.fs import files
 from neutron_patchkit.host.journal import State
-from neutron_patchkit.system import files
 from tests.support import FIX, NEW, OLD, diff, program, project, write
 
 PATCHED = {"__init__.py": b"", "conf.py": NEW.encode(), "new/n.py": b"n = 1\n"}

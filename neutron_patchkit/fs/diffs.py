@@ -5,7 +5,7 @@ import re
 from io import StringIO
 from itertools import takewhile
 
-from .urls import redact
+from ..urls import redact
 
 _NEIGHBOUR_BEFORE = re.compile(r".*[,{]", re.S)
 _NEIGHBOUR_AFTER = re.compile(r"[,}#]")

@@ -12,8 +12,8 @@ import requests
 import urllib3
 
 from ..errors import PatchkitError, TransientError
-from .streams import CHUNK, bounded
-from .urls import is_loopback, redact
+from ..fs.streams import CHUNK, bounded
+from ..urls import is_loopback, redact
 
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 

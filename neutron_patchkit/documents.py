@@ -3,7 +3,7 @@
 import json
 from typing import Any, TypeVar
 
-from ..errors import PatchkitError
+from .errors import PatchkitError
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -1,1 +1,0 @@
-"""The machine we run on: its files, cache, programs and network."""
