@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from ..workflows.planning import REMOVE_OVERRIDE
 
 if TYPE_CHECKING:
+    from ..checks.running import Check
     from ..verdict.model import Evidence
     from ..workflows.build import Build
-    from ..workflows.checks import Check
     from ..workflows.deploy import Admission
     from ..workflows.edited import Edited
     from ..workflows.host_state import HostChange, HostStatus

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ..atmosphere import REPOSITORIES, cluster
+from ..deploy import REPOSITORIES, cluster
 from ..errors import PatchkitError
 from ..oci.reference import Reference, is_image, parse_image
 from .image import GIVE_THE_BASE, ImageTree
 
 
 def in_collection(path: Path) -> ImageTree:
-    from ..atmosphere.collection import deployed_image
+    from ..deploy.collection import deployed_image
 
     return ImageTree(deployed_image(path))
 

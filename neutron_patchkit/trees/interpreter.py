@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from ..checks.asking import ask
 from ..errors import PatchkitError
 from ..patch.model import Package
-from ..remote import ask
 from .base import Installed, Tree
 from .folder import Folder
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..atmosphere.kyverno import allow
-from ..atmosphere.override import override_edits
+from ..deploy.kyverno import allow
+from ..deploy.override import override_edits
 from ..errors import PatchkitError, own_errors
 from ..fs import edits
 from ..fs.files import StrPath

@@ -10,6 +10,8 @@ from functools import partial
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from ..checks.asking import ask
+from ..checks.running import Check, run_checks
 from ..errors import PatchkitError, Refusal, own_errors
 from ..host import dpkg, systemd
 from ..host.journal import Journal, sha256
@@ -17,9 +19,7 @@ from ..host.site import Site
 from ..patch.changeset import ChangeSet
 from ..patch.model import File, Series
 from ..patch.problems import ApplyError
-from ..remote import ask
 from ..trees import TreeLike
-from .checks import Check, run_checks
 from .host_state import (
     SETTLE_SECONDS,
     HostChange,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from ..checks.running import Check
 from ..errors import PatchkitError, Refusal, own_errors
 from ..fs.diffs import unified_diff
 from ..host import dpkg, systemd
@@ -12,7 +13,6 @@ from ..host.journal import ABSENT, Journal
 from ..host.site import JournalLost, Site, Survey
 from ..patch.model import File, Package, Series
 from ..trees import TreeLike
-from .checks import Check
 
 HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated", "journal-lost"]
 SETTLE_SECONDS = 10.0

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..atmosphere.names import series_name
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
 from ..patch.apply import unshippable
 from ..patch.model import Commit, File, Files, Series
 from ..project.dropping import Dropping
+from ..project.series_names import series_name
 from ..trees import Tree, TreeLike
 from ..trees.base import Installed
 from ..verdict.commit import relocations

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from ..atmosphere.names import series_name, series_number
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
+from ..project.series_names import series_name, series_number
 from ..runtime import progress
 from ..runtime.threads import in_parallel
 from ..trees import TreeLike, open_tree

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..checks.asking import ask
+from ..checks.engines import ask_image
+from ..checks.running import Check, run_checks
 from ..documents import Json
 from ..errors import PatchkitError, own_errors
-from ..remote import ask
-from ..remote.engines import ask_image
-from .checks import Check, run_checks
 from .planning import SeriesLike, listed
 
 _MACHINES = {

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import cache, partial
 
-from ..atmosphere import REPOSITORIES
-from ..atmosphere.cluster import DaemonSet, Pod
+from ..checks.asking import NoAnswer, ask
+from ..checks.running import Check, run_checks
+from ..deploy import REPOSITORIES
+from ..deploy.cluster import DaemonSet, Pod
 from ..errors import PatchkitError, own_errors
 from ..oci.reference import Reference, parse_reference
 from ..oci.registry import Registry
 from ..patch.model import Series
-from ..remote import NoAnswer, ask
 from ..runtime.threads import in_parallel
-from .checks import Check, run_checks
 from .planning import SeriesLike, listed
 
 

@@ -8,7 +8,7 @@ from ..errors import PatchkitError
 from ..oci.reference import LOCAL_TRANSPORTS
 from ..runtime import process
 from ..urls import is_loopback
-from . import NoAnswer, ask
+from .asking import NoAnswer, ask
 
 _DESCRIPTORS = ("--ulimit", "nofile=4096:4096")  # haproxy needs 2,076
 _PULL_SECONDS = 1800

@@ -1,0 +1,1 @@
+"""The checks beside patches, and running them in another Python."""
