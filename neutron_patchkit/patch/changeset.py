@@ -37,7 +37,7 @@ class ChangeSet:
     def __or__(self, other: "ChangeSet") -> "ChangeSet":
         return ChangeSet(
             other.base,
-            other.site,
+            other.site or self.site,
             self.patches + other.patches,
             {**self.files, **other.files},
             {**self.before, **other.before},

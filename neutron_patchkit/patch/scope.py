@@ -61,3 +61,8 @@ def sort_diffs(message: str, diffs: list[FileDiff], package: Package, where: obj
             )
         )
     return Commit(message, tuple(inside), tuple(outside), root)
+
+
+def runtime_diffs(commit: Commit) -> list[FileDiff]:
+    """Tests are supporting evidence only, unless there is nothing else."""
+    return [diff for diff in commit.diffs if not all(map(is_test, diff.paths))] or list(commit.diffs)

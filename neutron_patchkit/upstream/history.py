@@ -7,8 +7,8 @@ from functools import cached_property
 from ..errors import PatchkitError
 from ..patch.apply import apply_commit
 from ..patch.model import Commit, FileDiff, Files, encode
-from ..verdict.commit import runtime_diffs
-from ..verdict.history import Sighting
+from ..patch.scope import runtime_diffs
+from ..patch.sighting import Sighting
 from .log import Log, Logged, branches_and_tags, names_in
 from .repository import Repository
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..patch.apply import apply_commit
 from ..patch.match import Text
 from ..patch.model import Commit, File, FileDiff, Files, Hunk
-from ..patch.scope import is_test
+from ..patch.scope import is_test, runtime_diffs
 from .model import Evidence, Finding, Judgement, Verdict
 from .places import Target
 from .proof import Proof, Taken, prove
@@ -44,11 +44,6 @@ def relocations(path: str, names: Iterable[str]) -> list[str]:
     return (
         namesakes or [name for name in code if name.startswith(beside) and "/" not in name[len(beside) :]]
     )[:_RELOCATIONS]
-
-
-def runtime_diffs(commit: Commit) -> list[FileDiff]:
-    """Tests are supporting evidence only, unless there is nothing else."""
-    return [diff for diff in commit.diffs if not all(map(is_test, diff.paths))] or list(commit.diffs)
 
 
 def judge_commit(commit: Commit, files: Files) -> Judgement:

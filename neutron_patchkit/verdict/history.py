@@ -1,24 +1,15 @@
 """How much history may add to a verdict from files."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
 
 from ..patch.model import Commit, Files
-from .commit import judge_commit, runtime_diffs
+from ..patch.scope import runtime_diffs
+from ..patch.sighting import Sighting
+from .commit import judge_commit
 from .model import Evidence, Judgement, Verdict
 from .similarity import was_taken_out
 
 UNSETTLED: tuple[Verdict, ...] = ("likely-contained", "conflict", "ambiguous")
-
-
-class Sighting(NamedTuple):
-    """A commit in the base's history that claims to be the patch."""
-
-    commit: str
-    how: str
-    reverted_by: str
-    results: Iterable[Files]
-    """The files as that commit left them, then as its twins on other branches did."""
 
 
 def weigh_history(

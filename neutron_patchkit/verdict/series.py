@@ -5,7 +5,8 @@ from itertools import islice
 
 from ..patch.apply import apply_commit, lacking, unshippable
 from ..patch.model import Commit, Files, Series
-from .commit import judge_commit, runtime_diffs
+from ..patch.scope import runtime_diffs
+from .commit import judge_commit
 from .model import Evidence, Judgement, combine
 
 SecondOpinion = Callable[[Commit, Judgement], Judgement]

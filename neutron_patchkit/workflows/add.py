@@ -7,6 +7,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from ..backport import sources
+from ..backport.carry import Conflict, carry, tidy
 from ..errors import PatchkitError, Refusal, own_errors
 from ..fs.files import StrPath
 from ..patch.apply import apply_patch, apply_series, unshippable
@@ -15,15 +17,14 @@ from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
 from ..patch.series import Entry, parse_patch
 from ..project.editing import Editor, editing
+from ..project.judging import files_for
+from ..shipping.plan import plan_copy
 from ..trees import TreeLike
 from ..trees.base import Installed
 from ..urls import redact
 from ..verdict.series import judge_series
-from . import patch_sources
-from .carry import Conflict, carry, tidy
 from .edited import Edited
-from .judge import files_for
-from .planning import SeriesLike, meet, only, plan_copy
+from .planning import SeriesLike, meet, only
 
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
 
@@ -122,14 +123,14 @@ def _add(
 
 def _fetch(
     source: str, series: Series, copy: Installed, upstream: StrPath, message: str, exact: bool
-) -> patch_sources.Source | None:
+) -> sources.Source | None:
     if os.path.isdir(source):
-        return patch_sources.from_edited_copy(Path(source), series, copy, message)
+        return sources.from_edited_copy(Path(source), series, copy, message)
     if re.match("https?://", source):
-        return patch_sources.from_url(source)
+        return sources.from_url(source)
     if not os.path.exists(source) and re.fullmatch("I?[0-9a-fA-F]{7,40}", source):
-        return patch_sources.from_upstream(source, upstream, series, copy, exact=exact)
-    return patch_sources.from_file(Path(source))
+        return sources.from_upstream(source, upstream, series, copy, exact=exact)
+    return sources.from_file(Path(source))
 
 
 def _file_name(chosen: str, offered: str, patch: Patch) -> str:

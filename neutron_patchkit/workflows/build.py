@@ -1,25 +1,18 @@
 """The base image plus one layer, for every platform."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from ..errors import PatchkitError, own_errors
 from ..fs.files import source_date_epoch
-from ..fs.tars import Members, pack
-from ..oci.append import Addition, inherit_access
-from ..oci.manifest import Image
-from ..oci.publish import Destination, publish
-from ..oci.reference import LocalReference, Reference, parse_image
-from ..patch.changeset import ChangeSet
-from ..patch.model import Series
+from ..oci.publish import publish
 from ..project.dropping import Dropping
 from ..runtime.threads import in_parallel
+from ..shipping.image import parse_destination, plan_image
 from ..trees import TreeLike
-from ..trees.image import PATCHES_LABEL, ImageTree
-from .layers import layer_members
-from .planning import SeriesLike, meet, plan_copy
+from ..trees.image import ImageTree
+from .planning import SeriesLike, meet
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ def build_image(
         raise PatchkitError(
             "the base must be an image", where=tree.name, hint="`patchkit overlay` takes other trees"
         )
-    destinations = [_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
+    destinations = [parse_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
     if not destinations:
         raise PatchkitError("no destination was given")
     dropping = Dropping(every)
@@ -71,7 +64,7 @@ def build_image(
         return Build(None, base=tree.name, drop_override=dropping.ends_override)
     tree.pinned()
     epoch = source_date_epoch()
-    planned = in_parallel(partial(_plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
+    planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
     additions = [addition for addition, _ in planned]
     written = [
         str(name)
@@ -89,40 +82,3 @@ def build_image(
     return Build(
         written[0], (*written,), tree.name, (*built,), changes.skipped, changes.migrations, notes=(*notes,)
     )
-
-
-def _destination(text: str, base: ImageTree) -> Destination:
-    name, source = parse_image(text), base.reference
-    if name.digest or (isinstance(name, Reference) and not name.tag):
-        raise PatchkitError("a destination needs a tag, and no digest", where=name)
-    if isinstance(name, LocalReference) and isinstance(source, LocalReference):
-        is_same_place = name.path.resolve() == source.path.resolve()
-        overwrites = is_same_place and (name.transport != "oci" or source.selects(name.tag))
-    else:
-        overwrites = name == source._replace(digest="")
-    if overwrites:
-        raise PatchkitError("this would overwrite the base", where=name, hint="choose another name")
-    return name
-
-
-def _plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) -> tuple[Addition, ChangeSet]:
-    members: Members = {}
-    total = ChangeSet()
-    for series in every:
-        copy = tree.open_on(image, series.package)
-        changes = plan_copy(series, copy)
-        own = layer_members(changes, mtime, copy.locate)
-        members |= own | inherit_access(own, copy.view, mtime)
-        total |= changes
-    record = [
-        {
-            "package": series.package.name,
-            "name": patch.name,
-            "sha256": patch.sha256,
-            "upstream": [name for commit in patch.commits for name in commit.upstream_ids[:1]],
-        }
-        for series in every
-        for patch in series.patches
-    ]
-    labels = {PATCHES_LABEL: json.dumps(record)}
-    return Addition(image, pack(members), labels, ", ".join(total.patches)), total

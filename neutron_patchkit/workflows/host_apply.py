@@ -1,38 +1,28 @@
-"""Patching a live host. The journal is saved before any file changes, so every run can be undone."""
+"""Patching a live host."""
 
-import copy
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
-
-from ..checks.asking import ask
-from ..checks.running import Check, run_checks
-from ..errors import PatchkitError, Refusal, own_errors
-from ..host import dpkg, systemd
-from ..host.journal import Journal, sha256
+from ..checks.running import Check
+from ..errors import PatchkitError, own_errors
+from ..host import systemd
 from ..host.site import Site
-from ..patch.changeset import ChangeSet
-from ..patch.model import File, Series
-from ..patch.problems import ApplyError
+from ..host.transaction import (
+    check_version,
+    hold_package,
+    keeping_mode,
+    plan_on_host,
+    starting_point,
+    transact,
+)
 from ..trees import TreeLike
 from .host_state import (
     SETTLE_SECONDS,
     HostChange,
     diff_of,
-    refuse_edited,
     require_units,
     restart_command,
     restarted,
     rollback_host,
 )
-from .planning import SeriesLike, only, plan_copy
-
-Contents = Mapping[str, File | None]
+from .planning import SeriesLike, only
 
 
 @own_errors()
@@ -51,26 +41,26 @@ def apply_to_host(
     if not series.patches:
         return rollback_host(package, tree, restart=restart, dry_run=dry_run, settle=settle)
     site = Site.open(package, tree)
-    _check_version(site)
+    check_version(site)
     if hold and not site.debian.name:
         raise PatchkitError(f"no Debian package owns {site.path / package.name}", hint="leave out --hold")
     require_units(package, restart)
     with site.locked():
         previous = site.load()
-        journal, originals = _starting_point(site, previous)
+        journal, originals = starting_point(site, previous)
         now = site.read({*series.paths, *originals})
-        changes = _plan(series, site, {**now, **originals})
+        changes = plan_on_host(series, site, {**now, **originals})
         target = {
-            path: _keeping_mode(file, now[path]) for path, file in {**originals, **changes.files}.items()
+            path: keeping_mode(file, now[path]) for path, file in {**originals, **changes.files}.items()
         }
         changed = tuple(path for path in target if target[path] != now[path])
         checks: list[Check] = []
         if changed or journal.phase != "applied":
             journal.restarted = False
             if not dry_run:
-                checks = _transact(series, site, journal, previous, list(changes.files), target)
+                checks = transact(series, site, journal, previous, list(changes.files), target)
         journal.patches = series.digests
-        done, next_steps = _hold(site, journal, wanted=hold, dry_run=dry_run)
+        done, next_steps = hold_package(site, journal, wanted=hold, dry_run=dry_run)
         restarts = restart and not journal.restarted
         failure = systemd.restart(package.restart, settle) if restarts and not dry_run else ""
         journal.restarted |= restarts and not failure
@@ -89,108 +79,3 @@ def apply_to_host(
         failure=failure,
         ok=not failure,
     )
-
-
-def _keeping_mode(wanted: File | None, now: File | None) -> File | None:
-    """A chmod since the last run is the operator's. Patches change only whether a file is executable."""
-    return (
-        wanted._replace(mode=now.mode) if wanted and now and not (wanted.mode ^ now.mode) & 0o100 else wanted
-    )
-
-
-def _check_version(site: Site) -> None:
-    package, version = site.copy.package, site.copy.version
-    try:
-        wanted = SpecifierSet(package.versions)
-    except InvalidSpecifier:
-        raise PatchkitError(f"`versions` of {package.name} is not a range such as >=0.5.2,<0.6") from None
-    with suppress(InvalidVersion):
-        if not wanted or wanted.contains(Version(version), prereleases=True):
-            return
-    message = (
-        f"the series is for {package.name} {package.versions}, and this is {version or 'of unknown version'}"
-    )
-    raise Refusal(
-        message,
-        where=site.path,
-        hint="see what it needs with `patchkit bump-check`, before you widen `versions`",
-    )
-
-
-def _starting_point(site: Site, previous: Journal | None) -> tuple[Journal, dict[str, File | None]]:
-    """The journal to go on with, and the originals of the files that still hold what we wrote."""
-    if previous is None:
-        return site.new_journal(), {}
-    survey = site.survey(previous)
-    refuse_edited(site, previous, survey)
-    journal = copy.deepcopy(previous)
-    journal.files = {path: journal.files[path] for path in survey.ours + survey.original}
-    if site.is_upgraded(previous):
-        held = previous.held and site.debian.is_held
-        journal = replace(site.new_journal(), files=journal.files, folders=journal.folders, held=held)
-    journal.version = site.copy.version
-    return journal, site.originals(previous, survey)
-
-
-def _plan(series: Series, site: Site, pristine: Contents) -> ChangeSet:
-    try:
-        return plan_copy(series, site.copy, {path: file for path, file in pristine.items() if file})
-    except ApplyError as error:
-        by_hand = (
-            f"if the files were edited by hand, as with sed, {site.reinstall_advice()}, then apply again"
-        )
-        error.hint = (
-            f"{by_hand}; running services keep the code that they have loaded\notherwise, {error.hint}"
-        )
-        raise
-
-
-def _transact(
-    series: Series,
-    site: Site,
-    journal: Journal,
-    previous: Journal | None,
-    patched: list[str],
-    target: Contents,
-) -> list[Check]:
-    before = site.read(target)
-    for path, file in target.items():
-        if path not in journal.files:
-            journal.files[path] = site.record(path, before[path])
-        journal.files[path].written.append(sha256(file and file.data))
-        if file != before[path]:
-            journal.files[path].written_ns = time.time_ns()
-    journal.phase = "applying"
-    journal.folders = sorted({*journal.folders, *site.missing_folders(filter(target.get, target))})
-    try:
-        site.save(journal)
-        site.write(journal, target)
-        checks = run_checks([series], partial(ask, [site.python]), expected=target)[0]
-        if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
-            raise Refusal(
-                "a check failed, so the files are back as they were\n  " + "\n  ".join(failed),
-                where=site.path,
-            )
-    except BaseException:
-        site.write(journal, before)
-        site.save(previous)
-        raise
-    journal.files = {path: journal.files[path] for path in patched}
-    for touched in journal.files.values():
-        del touched.written[:-1]
-    journal.phase, journal.patches = "applied", series.digests
-    site.save(journal)
-    return checks
-
-
-def _hold(site: Site, journal: Journal, *, wanted: bool, dry_run: bool) -> tuple[list[str], list[str]]:
-    """What was done, and the command for what was not."""
-    if not site.debian.name or site.debian.is_held:
-        return [], []
-    if not wanted:
-        return [], [f"apt-mark hold {site.debian.name}"]
-    if not dry_run:
-        journal.held = True
-        site.save(journal)
-        dpkg.set_hold(site.debian.name, True)
-    return [f"held {site.debian.name}"], []

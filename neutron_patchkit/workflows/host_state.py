@@ -3,18 +3,16 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 from ..checks.running import Check
-from ..errors import PatchkitError, Refusal, own_errors
+from ..errors import PatchkitError, own_errors
 from ..fs.diffs import unified_diff
 from ..host import dpkg, systemd
-from ..host.journal import ABSENT, Journal
-from ..host.site import JournalLost, Site, Survey
+from ..host.site import JournalLost, Site
+from ..host.status import HostState, refuse_edited, state_of
 from ..patch.model import File, Package, Series
 from ..trees import TreeLike
 
-HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated", "journal-lost"]
 SETTLE_SECONDS = 10.0
 
 
@@ -60,7 +58,7 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     site = Site.open(_package(subject), tree)
     try:
         journal = site.load()
-        state, detail = _state(site, journal, subject if isinstance(subject, Series) else None)
+        state, detail = state_of(site, journal, subject if isinstance(subject, Series) else None)
     except JournalLost as lost:
         journal, state, detail = None, "journal-lost", f"{lost.message}; {lost.hint}"
     patches = tuple(journal.patches if journal else ())
@@ -75,36 +73,6 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
         site.debian.is_held,
         state == "patched",
     )
-
-
-def _state(site: Site, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
-    if journal is None:
-        return "not-patched", f"there is no journal of it in {site.state.folder.parent}"
-    if site.is_upgraded(journal):
-        old, new = journal.debian_version or journal.version, site.debian.version or site.copy.version
-        releases = f"from {old or 'an unknown version'} to {new or 'an unknown version'}"
-        return "undone", f"undone by a package upgrade, {releases}; `apply` if it needs the patches"
-    if journal.phase != "applied":
-        return "interrupted", "an apply or rollback did not finish; run it again"
-    survey = site.survey(journal)
-    # A reinstall leaves behind the files that we added.
-    is_back = survey.original + survey.reinstalled
-    if is_back and not survey.edited and all(journal.files[path].original == ABSENT for path in survey.ours):
-        return "undone", "the package's files are back, as after a reinstall; run `patchkit apply` again"
-    if edited := survey.edited + is_back:
-        return "edited", f"edited since it was patched: {', '.join(edited)}"
-    if series and list(journal.patches.items()) != list(series.digests.items()):
-        return "outdated", "patched with another series than this one; run `patchkit apply`"
-    return "patched", ", ".join(journal.patches)
-
-
-def refuse_edited(site: Site, journal: Journal, survey: Survey) -> None:
-    if survey.edited:
-        added = [str(site.path / path) for path in survey.edited if journal.files[path].original == ABSENT]
-        remedy = f"delete {', '.join(added)}, which a patch added" if added else site.reinstall_advice()
-        hint = f"save your edit, then {remedy}; the originals are in {site.state.folder}/backups"
-        message = f"changed since it was patched, so it is left alone: {', '.join(survey.edited)}"
-        raise Refusal(message, where=site.path, hint=hint)
 
 
 def require_units(package: Package, restart: bool) -> None:

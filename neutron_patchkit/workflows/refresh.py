@@ -1,23 +1,21 @@
 """Carrying the series onto a new base."""
 
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from ..errors import PatchkitError, own_errors
+from ..backport.ancestors import Ancestors
+from ..backport.carry import carry, tidy
+from ..errors import own_errors
 from ..fs.files import StrPath
-from ..patch.apply import apply_commit, apply_patch, unshippable
-from ..patch.model import Commit, Files, Series
+from ..patch.apply import apply_patch, unshippable
 from ..patch.problems import ApplyError
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
+from ..project.judging import files_for
+from ..shipping.plan import refuse_broken
 from ..trees import TreeLike
-from ..upstream.repository import Blob, Repository
 from ..verdict.series import judge_series
-from .carry import carry, tidy
 from .edited import Edited
-from .judge import files_for
-from .planning import SeriesLike, meet, only, refuse_broken
+from .planning import SeriesLike, meet, only
 
 _READ_IT = (
     "Read the diff: a clean merge can still be wrong. `patchkit bump-check TREE --write` moves the base."
@@ -48,7 +46,7 @@ def _refresh(
     copy = tree.open(series.package)[0]
     state = dict(base := files_for(series, copy))
     notes: list[str] = []
-    ancestors = _Ancestors(series, old_base, upstream or series.package.upstream, notes)
+    ancestors = Ancestors(series, old_base, upstream or series.package.upstream, notes)
     changes: dict[Path, bytes | None] = {}
     rewritten, spent, folders = list[str](), list[str](), list[Path]()
     for patch, judgement in zip(series.patches, judge_series(series, state), strict=True):
@@ -84,49 +82,3 @@ def _refresh(
     return Edited(
         diff, next_step, (*notes, *editor.notes), (*rewritten,), adapted=bool(rewritten), ok=not spent
     )
-
-
-class _Ancestors:
-    """Nothing is fetched unless a merge needs it."""
-
-    def __init__(
-        self, series: Series, old_base: TreeLike | None, upstream: StrPath, notes: list[str]
-    ) -> None:
-        self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
-        self._on_old_base = cache(self._read_old_base)
-
-    def of(self, commit: Commit) -> Files | None:
-        state = dict(self._on_old_base())
-        for _, earlier in self._series.commits():
-            if earlier is commit:
-                break
-            apply_commit(earlier, state)
-        return state if state and not apply_commit(commit, dict(state)) else self._from_upstream(commit)
-
-    def _read_old_base(self) -> Files:
-        try:
-            if self._old_base is not None:
-                return (
-                    meet(self._series, self._old_base)[1]
-                    .open(self._series.package)[0]
-                    .read(self._series.paths)
-                )
-        except PatchkitError as error:
-            self._notes.append(
-                f"the old base is unavailable, so the merge goes by the patches' own context: {error}"
-            )
-        return {}
-
-    def _from_upstream(self, commit: Commit) -> Files | None:
-        """The index lines name the very blobs that the patch was made from."""
-        if self._upstream:
-            with suppress(PatchkitError):
-                repository = Repository(self._upstream)
-                sources = [diff for diff in commit.diffs if diff.old_path and diff.old_blob]
-                return {
-                    diff.old_path or "": repository.file(
-                        Blob(diff.path, f"{diff.old_mode or 0o100644:o}", diff.old_blob)
-                    )
-                    for diff in sources
-                }
-        return None

@@ -9,11 +9,11 @@ from ..fs import files
 from ..oci.reference import is_image
 from ..project.dropping import Dropping
 from ..project.editing import editing
+from ..project.own_work import is_overlay
 from ..project.settings import Settings, with_base
 from ..trees import Tree, TreeLike
 from ..trees.image import ImageTree
 from .judge import BumpCheck, judge, review_step
-from .own_work import is_overlay
 from .planning import REMOVE_OVERRIDE, SeriesLike, listed, meet
 
 _REBUILD = "Rebuild the image with `patchkit build`, and update the override with `patchkit override`."

@@ -5,11 +5,11 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
+from neutron_patchkit.backport.guess import guess_sides
 from neutron_patchkit.errors import PatchkitError
 from neutron_patchkit.oci.layer import Layer
 from neutron_patchkit.oci.reference import is_image, parse_image
 from neutron_patchkit.oci.rootfs import RootFs
-from neutron_patchkit.patch.ancestor import guess_sides
 from neutron_patchkit.patch.apply import apply_series
 from neutron_patchkit.patch.model import File, Package, Series, decode
 from neutron_patchkit.patch.series import Entry, parse_patch, parse_series

@@ -7,7 +7,7 @@ import os
 import pytest
 
 import neutron_patchkit as kit
-from neutron_patchkit.workflows import host_apply
+from neutron_patchkit.host import transaction
 from tests.support import OLD, diff, project
 
 STEPS = ("replace", "unlink", "mkdir", "rmdir", "fsync", "chmod")
@@ -49,7 +49,7 @@ def fails_at(step, how, job):
 @pytest.mark.parametrize("how", ["kill", "error"])
 @pytest.mark.parametrize("job", ["apply", "change", "rollback"])
 def test_no_original_is_lost_and_the_next_run_recovers(job, how, host, monkeypatch):
-    monkeypatch.setattr(host_apply, "run_checks", lambda *arguments, **options: ([], ""))  # they only read
+    monkeypatch.setattr(transaction, "run_checks", lambda *arguments, **options: ([], ""))  # they only read
     first = kit.load_series("patches", "pkg")
     project({"other.patch": diff(OLD, OLD + "x = 1\n") + diff("", "y = 1\n", "pkg/__init__.py")})
     target = kit.load_series("patches", "pkg") if job == "change" else first

@@ -2,8 +2,8 @@
 
 from difflib import SequenceMatcher
 
-from .match import Text, place
-from .model import Commit, File, Files, Hunk, encode
+from ..patch.match import Text, place
+from ..patch.model import Commit, File, Files, Hunk, encode
 
 _SLACK = 10
 

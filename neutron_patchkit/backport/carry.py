@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
-from ..patch.ancestor import guess_sides
 from ..patch.apply import apply_commit, fits
 from ..patch.left_out import with_record
 from ..patch.model import Commit, File, FileDiff, Files, Patch, encode
 from ..upstream.scratch import Scratch, has_markers, scratch
 from ..verdict.commit import relocations
 from .accounting import is_in, left_out
+from .guess import guess_sides
 
 WORK_FOLDER = Path(".patchkit-merge")
 Ancestor = Callable[[Commit], Files | None]

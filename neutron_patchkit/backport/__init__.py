@@ -1,0 +1,1 @@
+"""Where a patch comes from, what it depends on, and merging it onto a base."""

@@ -1,0 +1,55 @@
+"""The files that a series' commits were made from, for a three-way merge."""
+
+from contextlib import suppress
+from functools import cache
+
+from ..errors import PatchkitError
+from ..fs.files import StrPath
+from ..patch.apply import apply_commit
+from ..patch.model import Commit, Files, Series
+from ..trees import TreeLike, open_tree
+from ..upstream.repository import Blob, Repository
+
+
+class Ancestors:
+    """Nothing is fetched unless a merge needs it."""
+
+    def __init__(
+        self, series: Series, old_base: TreeLike | None, upstream: StrPath, notes: list[str]
+    ) -> None:
+        self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
+        self._on_old_base = cache(self._read_old_base)
+
+    def of(self, commit: Commit) -> Files | None:
+        state = dict(self._on_old_base())
+        for _, earlier in self._series.commits():
+            if earlier is commit:
+                break
+            apply_commit(earlier, state)
+        return state if state and not apply_commit(commit, dict(state)) else self._from_upstream(commit)
+
+    def _read_old_base(self) -> Files:
+        try:
+            if self._old_base is not None:
+                tree = open_tree(self._old_base)
+                tree.expect(self._series.package, self._series.paths)
+                return tree.open(self._series.package)[0].read(self._series.paths)
+        except PatchkitError as error:
+            self._notes.append(
+                f"the old base is unavailable, so the merge goes by the patches' own context: {error}"
+            )
+        return {}
+
+    def _from_upstream(self, commit: Commit) -> Files | None:
+        """The index lines name the very blobs that the patch was made from."""
+        if self._upstream:
+            with suppress(PatchkitError):
+                repository = Repository(self._upstream)
+                sources = [diff for diff in commit.diffs if diff.old_path and diff.old_blob]
+                return {
+                    diff.old_path or "": repository.file(
+                        Blob(diff.path, f"{diff.old_mode or 0o100644:o}", diff.old_blob)
+                    )
+                    for diff in sources
+                }
+        return None

@@ -1,0 +1,108 @@
+"""The verdicts on one series in one tree, from its files and upstream's history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..errors import PatchkitError
+from ..fs.files import StrPath
+from ..patch.apply import apply_series, unshippable
+from ..patch.model import Commit, File, Files, Series
+from ..trees import Tree
+from ..trees.base import Installed
+from ..verdict.commit import relocations
+from ..verdict.history import UNSETTLED, weigh_history
+from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
+from ..verdict.series import judge_series
+from .dropping import Dropping
+
+if TYPE_CHECKING:
+    from ..upstream.history import History
+
+_ACTIONS: dict[Verdict, Action] = {"needed": "keep", "contained": "drop"}
+
+
+@dataclass(frozen=True)
+class PatchVerdict:
+    name: str
+    package: str
+    verdict: Verdict
+    action: Action
+    advice: str
+    evidence: tuple[Evidence, ...]
+    platforms: dict[str, Verdict] = field(default_factory=dict)
+
+
+def verdicts_on(
+    series: Series, copies: list[Installed], location: StrPath, notes: list[str]
+) -> Iterator[PatchVerdict]:
+    columns = {copy: _judge_with_history(series, copy, location, notes) for copy in copies}
+    for index, patch in enumerate(series.patches):
+        overall = combine(column[index] for column in columns.values())
+        platforms = {
+            copy.platform: column[index].verdict for copy, column in columns.items() if copy.platform
+        }
+        action, advice = _ACTIONS.get(overall.verdict, "review"), ADVICE[overall.verdict]
+        if overall.verdict == "needed" and any(unshippable(patch, series.package)):
+            action, advice = "review", "review: it changes files that an overlay cannot carry"
+        elif overall.verdict == "contained" and any(copy.altered(patch.paths) for copy in copies):
+            action, advice = "review", "review: it was put on after installation, perhaps by our own overlay"
+        elif location:
+            advice = advice.removesuffix(", or give --upstream")
+        yield PatchVerdict(
+            patch.name, series.package.name, overall.verdict, action, advice, overall.evidence, platforms
+        )
+
+
+def files_for(series: Series, copy: Installed) -> dict[str, File]:
+    """The files that the series names, and for those that are gone, the files that they may have become."""
+    from ..host.site import before_apply
+
+    # On a host that we patched ourselves, every patch would look contained.
+    originals = before_apply(copy)
+    found = copy.read(series.paths)
+    if gone := series.paths - found.keys():
+        names = list(copy.names())
+        found |= copy.read({other for path in gone for other in relocations(path, names)})
+    return {path: file for path, file in (found | originals).items() if file}
+
+
+def _judge_with_history(
+    series: Series, copy: Installed, location: StrPath, notes: list[str]
+) -> list[Judgement]:
+    files = files_for(series, copy)
+    if location:
+        try:
+            return judge_series(series, files, partial(_consult, history_of(copy, location), files))
+        except PatchkitError as error:
+            notes.append(
+                f"history is unavailable, so {series.package.name} is judged from its files alone: {error}"
+            )
+    return judge_series(series, files)
+
+
+def history_of(copy: Installed, location: StrPath) -> "History":
+    from ..upstream.history import History, base_commit
+    from ..upstream.repository import Repository
+
+    repository = Repository(location)
+    return History(repository, base_commit(repository, copy.distribution, copy.version, copy.commit))
+
+
+def _consult(history: "History", installed: Files, commit: Commit, judgement: Judgement) -> Judgement:
+    sighting = history.sighting(commit, search_diffs=judgement.verdict in UNSETTLED)
+    return weigh_history(commit, judgement, sighting, installed, partial(history.base_files, commit))
+
+
+def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series, list[str]]:
+    """Return the series without the shared patches that this tree is proved to have, and a note on each."""
+    copies = tree.open_for(series.package, platform) if series.patches else []
+    if not any(apply_series(series, copy.read(series.paths))[1] for copy in copies):
+        return series, []
+    dropping = Dropping([series])
+    shared = [patch.name for patch in series.patches if dropping.holders(series, patch)]
+    verdicts = verdicts_on(series, copies, series.package.upstream, []) if shared else ()
+    spent = [patch.name for patch in verdicts if patch.action == "drop" and patch.name in shared]
+    notes = [f"{name} is left out for {series.package.name}: {tree.name} already has it" for name in spent]
+    return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent)), notes

@@ -1,0 +1,52 @@
+"""The layer and labels that put some series on one platform's image."""
+
+import json
+
+from ..errors import PatchkitError
+from ..fs.tars import Members, pack
+from ..oci.append import Addition, inherit_access
+from ..oci.manifest import Image
+from ..oci.publish import Destination
+from ..oci.reference import LocalReference, Reference, parse_image
+from ..patch.changeset import ChangeSet
+from ..patch.model import Series
+from ..trees.image import PATCHES_LABEL, ImageTree
+from .layer import layer_members
+from .plan import plan_copy
+
+
+def parse_destination(text: str, base: ImageTree) -> Destination:
+    name, source = parse_image(text), base.reference
+    if name.digest or (isinstance(name, Reference) and not name.tag):
+        raise PatchkitError("a destination needs a tag, and no digest", where=name)
+    if isinstance(name, LocalReference) and isinstance(source, LocalReference):
+        is_same_place = name.path.resolve() == source.path.resolve()
+        overwrites = is_same_place and (name.transport != "oci" or source.selects(name.tag))
+    else:
+        overwrites = name == source._replace(digest="")
+    if overwrites:
+        raise PatchkitError("this would overwrite the base", where=name, hint="choose another name")
+    return name
+
+
+def plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) -> tuple[Addition, ChangeSet]:
+    members: Members = {}
+    total = ChangeSet()
+    for series in every:
+        copy = tree.open_on(image, series.package)
+        changes = plan_copy(series, copy)
+        own = layer_members(changes, mtime, copy.locate)
+        members |= own | inherit_access(own, copy.view, mtime)
+        total |= changes
+    record = [
+        {
+            "package": series.package.name,
+            "name": patch.name,
+            "sha256": patch.sha256,
+            "upstream": [name for commit in patch.commits for name in commit.upstream_ids[:1]],
+        }
+        for series in every
+        for patch in series.patches
+    ]
+    labels = {PATCHES_LABEL: json.dumps(record)}
+    return Addition(image, pack(members), labels, ", ".join(total.patches)), total

@@ -1,0 +1,85 @@
+"""The ChangeSet of one series on one copy of its package."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ..errors import Refusal
+from ..patch.apply import apply_series
+from ..patch.changeset import ChangeSet
+from ..patch.model import Files, Series
+from ..patch.problems import ApplyError
+from ..patch.scope import is_migration, is_test
+from ..syntax.ruff import new_faults
+from ..trees.base import Installed
+
+_PYC_HEADER = 16
+
+
+_COMPILED_SOURCES = (
+    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu"),
+    *(".pyx", ".pxd", ".pxi", ".rs", ".go", ".f", ".f90"),
+)
+
+
+def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> ChangeSet:
+    """`base` stands in for the copy's own files, on a host that is already patched."""
+    base = copy.read(series.paths) if base is None else base
+    after, problems = apply_series(series, base)
+    if problems:
+        raise ApplyError(problems, copy.name)
+    touched = {path: after.get(path) for path in sorted(series.paths) if after.get(path) != base.get(path)}
+    if series.patches and not touched:
+        raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
+    for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
+        raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
+    refuse_broken(base, {path: file for path, file in touched.items() if file}, copy)
+    bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
+    bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
+    outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
+    return ChangeSet(
+        copy.name,
+        copy.site,
+        tuple(patch.name for patch in series.patches),
+        touched,
+        {path: base[path] for path in touched if path in base},
+        bytecode,
+        tuple(dict.fromkeys(outside)),
+        tuple(path for path, file in touched.items() if file and is_migration(path)),
+        notes=tuple(note for patch in series.patches for note in patch.notes),
+    )
+
+
+def refuse_broken(base: Files, written: Files, copy: Installed) -> None:
+    """Raise Refusal if a written module has a fault that the base's did not have."""
+    python = re.search(r"/python3\.(\d+)", copy.site)
+    if faults := new_faults(base, written, int(python[1]) if python else None):
+        message = "the patched code cannot run" + "".join(f"\n  {fault}" for fault in faults)
+        raise Refusal(message, where=copy.name, hint="mend the patch")
+
+
+def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
+    """What would keep a written file from being there, or from being the one that Python imports."""
+    listing = cache(copy.listing)
+    for path in (path for path, exists in exists_after.items() if exists):
+        folder, name = posixpath.split(path)
+        if name.endswith(_COMPILED_SOURCES) and not is_test(path):
+            yield f"{path} is the source of a compiled module, which an overlay does not rebuild"
+        if name.endswith(".po") and f"{name[:-3]}.mo" in listing(folder):
+            yield f"Python would read the compiled {path[:-3]}.mo in place of {path}"
+        if listing(folder).get(name):
+            yield f"{path} is a folder in the base"
+        above = folder
+        while "/" in above and not listing(above):
+            is_listed = posixpath.basename(above) in listing(posixpath.dirname(above))
+            if exists_after.get(above) or (is_listed and copy.read([above])):
+                yield f"{above} is a file, and the patch needs it as a folder"
+            above = posixpath.dirname(above)
+        if name.endswith(".py"):
+            stem, marker = name[:-3], f"{path[:-3]}/__init__.py"
+            if exists_after.get(marker, stem in listing(folder) and "__init__.py" in listing(path[:-3])):
+                yield f"Python would import {marker} in place of {path}"
+            for other in listing(folder):
+                if other.endswith(".so") and re.fullmatch(rf"{re.escape(stem)}(\.[^.]+)?\.so", other):
+                    yield f"Python would import the compiled {folder}/{other} in place of {path}"
