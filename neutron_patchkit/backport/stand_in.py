@@ -9,7 +9,7 @@ from ..errors import PatchkitError
 from ..patch.apply import apply_patch, apply_series
 from ..patch.model import Patch, Series
 from ..patch.scope import is_test
-from ..patch.series import Entry, parse_patch
+from ..patch.series import SeriesLine, parse_patch
 from ..trees.base import Installed
 from ..upstream.lookup import nearer_backports
 from ..upstream.repository import Repository
@@ -27,7 +27,7 @@ def stand_in(
     """Return the commit to carry for `named`, and notes on any other that was taken or turned down."""
 
     def read(commit: str) -> Patch:
-        return parse_patch(repository.export(commit), Entry(commit), Path(commit[:10]), series.package)
+        return parse_patch(repository.export(commit), SeriesLine(commit), Path(commit[:10]), series.package)
 
     patch = read(named)
     is_carried = any(commit.message.startswith(f"From {named}") for _, commit in series.commits())

@@ -12,7 +12,7 @@ from ..errors import PatchkitError
 from ..fs.edits import splice
 from ..oci.reference import Reference
 from . import REPOSITORIES
-from .yamltext import Change, YamlText, child, items, scalar, text_of
+from .yamltext import Splice, YamlText, child, items, scalar, text_of
 
 
 class Gap(NamedTuple):
@@ -69,7 +69,7 @@ def allow(path: Path, base: Reference, ours: str, *, edit: bool) -> tuple[bytes,
     return text.encode(), gaps, relevant
 
 
-def _find_gaps(source: YamlText, base: Reference, ours: str) -> tuple[list[Gap], set[Change], int]:
+def _find_gaps(source: YamlText, base: Reference, ours: str) -> tuple[list[Gap], set[Splice], int]:
     gaps, changes, relevant = [], set(), 0
     for control, images in _lists(source):
         patterns = {text_of(node): node for node in images.value}
@@ -86,7 +86,7 @@ def _find_gaps(source: YamlText, base: Reference, ours: str) -> tuple[list[Gap],
     return gaps, changes, relevant
 
 
-def _append(source: YamlText, images: SequenceNode, like: Node, patterns: list[str]) -> Change:
+def _append(source: YamlText, images: SequenceNode, like: Node, patterns: list[str]) -> Splice:
     text, start = source.text, images.start_mark.index
     written = [scalar(pattern, like, in_flow=bool(images.flow_style)) for pattern in patterns]
     is_here = like.start_mark.index > start  # an alias has the position of its anchor

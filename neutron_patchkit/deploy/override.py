@@ -10,7 +10,7 @@ from ..errors import PatchkitError
 from ..fs.edits import Edits, splice
 from . import IMAGE_KEY
 from .inventory import OWN_FILE, VARIABLE, Definition, Inventory
-from .yamltext import Change, YamlText, child, descendants, pairs, scalar, text_of
+from .yamltext import Splice, YamlText, child, descendants, pairs, scalar, text_of
 
 _BY_HAND = f"edit {IMAGE_KEY} by hand"
 _WAS_EMPTY = "  # the first override"
@@ -97,7 +97,7 @@ def _is_flow(value: Node) -> bool:
     return isinstance(value, MappingNode) and bool(value.flow_style)
 
 
-def _replace(found: Definition, old: Node, image: str) -> Change:
+def _replace(found: Definition, old: Node, image: str) -> Splice:
     start, end = old.start_mark.index, old.end_mark.index
     end = start + len(found.source.text[start:end].rstrip())  # a folded scalar ends after its line break
     if text_of(old) == image:
@@ -105,7 +105,7 @@ def _replace(found: Definition, old: Node, image: str) -> Change:
     return start, end, ("" if end > start else " ") + scalar(image, old, in_flow=_is_flow(found.value))
 
 
-def _insert(found: Definition, image: str) -> Change:
+def _insert(found: Definition, image: str) -> Splice:
     source, key, value, _ = found
     first = value.value[0] if value.value else None
     if _is_flow(value):
@@ -117,7 +117,7 @@ def _insert(found: Definition, image: str) -> Change:
     return source.line_after(key.end_mark.index, line + ("" if first else _WAS_EMPTY))
 
 
-def _remove(found: Definition, name: Node, old: Node) -> Change:
+def _remove(found: Definition, name: Node, old: Node) -> Splice:
     source, key, value, _ = found
     text, start = source.text, name.start_mark.index
     end = start + len(text[start : old.end_mark.index].rstrip())

@@ -13,7 +13,7 @@ from ..errors import PatchkitError
 from ..fs import files
 from ..fs.edits import newline_of
 
-Change = tuple[int, int, str]
+Splice = tuple[int, int, str]
 
 
 class YamlText:
@@ -49,11 +49,11 @@ class YamlText:
         found = re.compile(r"\r?\n").search(self.text, index)
         return found.start() if found else len(self.text)
 
-    def line_after(self, index: int, line: str) -> Change:
+    def line_after(self, index: int, line: str) -> Splice:
         end = self.line_end(index)
         return end, end, self.newline + line
 
-    def without_lines(self, first: int, last: int) -> Change:
+    def without_lines(self, first: int, last: int) -> Splice:
         """The reverse of `line_after`, also at the end of a file with no final newline."""
         start, end = self.line_start(first), self.line_end(last)
         if before := re.search(r"\r?\n\Z", self.text[max(start - 2, 0) : start]):

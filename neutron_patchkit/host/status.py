@@ -4,13 +4,13 @@ from typing import Literal
 
 from ..errors import Refusal
 from ..host.journal import ABSENT, Journal
-from ..host.site import Site, Survey
 from ..patch.model import Series
+from .installation import Installation, Survey
 
 HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated", "journal-lost"]
 
 
-def state_of(site: Site, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
+def state_of(site: Installation, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
     if journal is None:
         return "not-patched", f"there is no journal of it in {site.state.folder.parent}"
     if site.is_upgraded(journal):
@@ -31,7 +31,7 @@ def state_of(site: Site, journal: Journal | None, series: Series | None) -> tupl
     return "patched", ", ".join(journal.patches)
 
 
-def refuse_edited(site: Site, journal: Journal, survey: Survey) -> None:
+def refuse_edited(site: Installation, journal: Journal, survey: Survey) -> None:
     if survey.edited:
         added = [str(site.path / path) for path in survey.edited if journal.files[path].original == ABSENT]
         remedy = f"delete {', '.join(added)}, which a patch added" if added else site.reinstall_advice()

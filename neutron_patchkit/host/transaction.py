@@ -15,11 +15,11 @@ from ..checks.running import Check, run_checks
 from ..errors import PatchkitError, Refusal
 from ..host import dpkg
 from ..host.journal import Journal, sha256
-from ..host.site import Site
 from ..patch.changeset import ChangeSet
 from ..patch.model import File, Series
 from ..patch.problems import ApplyError
 from ..shipping.plan import plan_copy
+from .installation import Installation
 from .status import refuse_edited
 
 Contents = Mapping[str, File | None]
@@ -32,7 +32,7 @@ def keeping_mode(wanted: File | None, now: File | None) -> File | None:
     )
 
 
-def check_version(site: Site) -> None:
+def check_version(site: Installation) -> None:
     package, version = site.copy.package, site.copy.version
     try:
         wanted = SpecifierSet(package.versions)
@@ -51,7 +51,7 @@ def check_version(site: Site) -> None:
     )
 
 
-def starting_point(site: Site, previous: Journal | None) -> tuple[Journal, dict[str, File | None]]:
+def starting_point(site: Installation, previous: Journal | None) -> tuple[Journal, dict[str, File | None]]:
     """The journal to go on with, and the originals of the files that still hold what we wrote."""
     if previous is None:
         return site.new_journal(), {}
@@ -66,7 +66,7 @@ def starting_point(site: Site, previous: Journal | None) -> tuple[Journal, dict[
     return journal, site.originals(previous, survey)
 
 
-def plan_on_host(series: Series, site: Site, pristine: Contents) -> ChangeSet:
+def plan_on_host(series: Series, site: Installation, pristine: Contents) -> ChangeSet:
     try:
         return plan_copy(series, site.copy, {path: file for path, file in pristine.items() if file})
     except ApplyError as error:
@@ -81,7 +81,7 @@ def plan_on_host(series: Series, site: Site, pristine: Contents) -> ChangeSet:
 
 def transact(
     series: Series,
-    site: Site,
+    site: Installation,
     journal: Journal,
     previous: Journal | None,
     patched: list[str],
@@ -117,7 +117,9 @@ def transact(
     return checks
 
 
-def hold_package(site: Site, journal: Journal, *, wanted: bool, dry_run: bool) -> tuple[list[str], list[str]]:
+def hold_package(
+    site: Installation, journal: Journal, *, wanted: bool, dry_run: bool
+) -> tuple[list[str], list[str]]:
     """What was done, and the command for what was not."""
     if not site.debian.name or site.debian.is_held:
         return [], []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..documents import Json, canonical, dig
 from ..fs.streams import digest_of
 from ..fs.tars import Members
-from .manifest import DOCKER, OCI, Descriptor, Family, Image, Store
+from .manifest import DOCKER, OCI, Descriptor, Family, PlatformImage, Store
 from .rootfs import WHITEOUT, RootFs
 
 BASE_NAME = "org.opencontainers.image.base.name"
@@ -22,7 +22,7 @@ _LAYER_AS_OCI[DOCKER.layer_type.replace(".gzip", ".zstd")] = OCI.layer_type.repl
 class Addition(NamedTuple):
     """What to put on top of one platform's image."""
 
-    image: Image
+    image: PlatformImage
     layer: bytes
     """An uncompressed tar."""
     labels: Mapping[str, str]

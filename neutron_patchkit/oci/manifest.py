@@ -95,7 +95,7 @@ class Store(ABC):
     def has_index(self) -> bool:
         return "manifests" in self.json(self.root(), is_manifest=True)
 
-    def images(self, platforms: Collection[str] = ()) -> list["Image"]:
+    def images(self, platforms: Collection[str] = ()) -> list["PlatformImage"]:
         """One per platform. Attestations are left out: they describe the digests that we change."""
         images, pending, seen, others = [], [(self.root(), Json(), 0)], 0, list[str]()
 
@@ -116,7 +116,9 @@ class Store(ABC):
                 wanted = [c for c in runnable if is_wanted(_platform(dig(c, "platform", dict, self.name)))]
                 pending += [(Descriptor.parse(child, self.name), child, nesting + 1) for child in wanted]
             elif dig(document, "config.mediaType", str, self.name) in (OCI.config_type, DOCKER.config_type):
-                images.append(Image(self, descriptor, document, dig(entry, "platform", dict, self.name)))
+                images.append(
+                    PlatformImage(self, descriptor, document, dig(entry, "platform", dict, self.name))
+                )
         images = [image for image in images if is_wanted(image.platform)]
         for platform in platforms:
             if not any(_names(platform, image.platform) for image in images):
@@ -136,7 +138,7 @@ def _names(wanted: str, platform: str) -> bool:
     return f"{platform}/".startswith(f"{wanted}/") or wanted == f"{platform}/v8"
 
 
-class Image:
+class PlatformImage:
     """One platform's image."""
 
     def __init__(self, store: Store, descriptor: Descriptor, manifest: Json, platform: Json) -> None:

@@ -55,15 +55,15 @@ def publish(
 
 
 def _push(built: Assembled, names: list[Reference], tag: bool, undo: ExitStack) -> None:
-    from .push import Repository
+    from .push import Uploader
 
-    repositories: dict[str, Repository] = {}
+    repositories: dict[str, Uploader] = {}
     for name in names:
         if name.repository not in repositories:
             neighbours = (
                 done.reference for done in repositories.values() if done.reference.host == name.host
             )
-            repositories[name.repository] = Repository(name, built, next(neighbours, None))
+            repositories[name.repository] = Uploader(name, built, next(neighbours, None))
             repositories[name.repository].upload()
     for name in names if tag else []:
         repositories[name.repository].tag(name.tag, undo)

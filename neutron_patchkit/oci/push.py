@@ -34,7 +34,7 @@ class _Body:
         return progress.counted(self.content(), f"push {self.descriptor.digest[7:19]}", len(self))
 
 
-class Repository:
+class Uploader:
     def __init__(self, reference: Reference, built: Assembled, neighbour: Reference | None = None) -> None:
         """`neighbour` is a repository in the same registry that already has the base's layers."""
         source = built.source.reference if isinstance(built.source, Registry) else None

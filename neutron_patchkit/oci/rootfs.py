@@ -13,7 +13,7 @@ WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"
 
 
-class Found(NamedTuple):
+class Located(NamedTuple):
     depth: int
     """0 for the top layer."""
     entry: Entry
@@ -39,13 +39,13 @@ class RootFs:
                 if listing[name].kind != "folder":
                     return
 
-    def _versions(self, path: str, start: int = 0) -> Iterator[Found]:
+    def _versions(self, path: str, start: int = 0) -> Iterator[Located]:
         folder, name = posixpath.split(path)
         for depth, layer in self._stack(path, start):
             if entry := layer.listing(folder).get(name):
-                yield Found(depth, entry)
+                yield Located(depth, entry)
 
-    def find(self, path: str) -> Found | None:
+    def find(self, path: str) -> Located | None:
         return next(self._versions(path), None)
 
     def header(self, folder: str) -> Entry | None:
@@ -84,7 +84,7 @@ class RootFs:
             contents |= dict(zip(here, self.layers[depth].read(here.values()), strict=True))
         return {path: (found.entry, contents[path]) for path, found in files.items()}
 
-    def _file(self, path: str) -> Found | None:
+    def _file(self, path: str) -> Located | None:
         found = self.find(self.resolve(path))
         while found and found.entry.kind == "hardlink":
             target = next(self._versions(clean(found.entry.link), found.depth), None)

@@ -18,7 +18,7 @@ from .order import Record, cut_at_repeats, oldest_first
 from .scope import sort_diffs
 
 
-class Entry(NamedTuple):
+class SeriesLine(NamedTuple):
     name: str
     strip: int = 1
     is_reversed: bool = False
@@ -40,7 +40,7 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
     if os.path.lexists(listing):
         entries = parse_series(files.read_text(listing), listing)
     else:
-        entries = [Entry(name) for name in present if name.endswith(".patch") and "/" not in name]
+        entries = [SeriesLine(name) for name in present if name.endswith(".patch") and "/" not in name]
     used = {name for entry in entries for name in (entry.name, os.path.splitext(entry.name)[0] + ".check.py")}
     unlisted = sorted(set(present) - used)
     if not entries and not listing.exists() and any(not name.startswith(".") for name in os.listdir(folder)):
@@ -57,7 +57,7 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
     return Series(package, folder, tuple(patches), tuple(unlisted))
 
 
-def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patch:
+def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Patch:
     records, notes = [], []
     for mail in split_mails(data, path):
         diffs, skipped = parse_diff(mail, entry.strip, package.name, path)
@@ -78,8 +78,8 @@ def parse_patch(data: bytes, entry: Entry, path: Path, package: Package) -> Patc
     return Patch(entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes))
 
 
-def parse_series(text: str, where: object) -> list[Entry]:
-    entries: dict[str, Entry] = {}
+def parse_series(text: str, where: object) -> list[SeriesLine]:
+    entries: dict[str, SeriesLine] = {}
     for number, line in enumerate(split_lines(text.removeprefix("\ufeff")), 1):
         place = f"{where}:{number}"
         if re.search(r"\r(?!\s*$)|\0", line):
@@ -89,7 +89,7 @@ def parse_series(text: str, where: object) -> list[Entry]:
         words = re.split(r"(?:^|\s)#", line)[0].split()
         if not words:
             continue
-        entry = Entry(os.path.normpath(words[0]), line=number)
+        entry = SeriesLine(os.path.normpath(words[0]), line=number)
         for option in re.sub(r"-p (?=\d)", "-p", " ".join(words[1:])).split():
             if re.fullmatch(r"-p[0-9]{1,2}", option):
                 entry = entry._replace(strip=int(option[2:]))

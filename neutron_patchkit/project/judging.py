@@ -57,7 +57,7 @@ def verdicts_on(
 
 def files_for(series: Series, copy: Installed) -> dict[str, File]:
     """The files that the series names, and for those that are gone, the files that they may have become."""
-    from ..host.site import before_apply
+    from ..host.installation import before_apply
 
     # On a host that we patched ourselves, every patch would look contained.
     originals = before_apply(copy)

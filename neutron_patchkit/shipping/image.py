@@ -5,7 +5,7 @@ import json
 from ..errors import PatchkitError
 from ..fs.tars import Members, pack
 from ..oci.append import Addition, inherit_access
-from ..oci.manifest import Image
+from ..oci.manifest import PlatformImage
 from ..oci.publish import Destination
 from ..oci.reference import LocalReference, Reference, parse_image
 from ..patch.changeset import ChangeSet
@@ -29,7 +29,9 @@ def parse_destination(text: str, base: ImageTree) -> Destination:
     return name
 
 
-def plan_image(every: list[Series], tree: ImageTree, mtime: int, image: Image) -> tuple[Addition, ChangeSet]:
+def plan_image(
+    every: list[Series], tree: ImageTree, mtime: int, image: PlatformImage
+) -> tuple[Addition, ChangeSet]:
     members: Members = {}
     total = ChangeSet()
     for series in every:

@@ -15,7 +15,7 @@ from ..fs.files import seen_from
 from ..oci.layer import Layer
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
-from .base import Installed, Listed, Members, Tree
+from .base import Installed, Listed, MemberReader, Tree
 
 ZIP_SUFFIXES = (".whl", ".zip")
 SUFFIXES = (*ZIP_SUFFIXES, ".tar.gz", ".tgz")
@@ -55,7 +55,7 @@ def installed_mode(mode: int) -> int:
 
 class Packed(Listed):
     def __init__(
-        self, package: Package, name: str, filename: str, paths: list[str], members: Members
+        self, package: Package, name: str, filename: str, paths: list[str], members: MemberReader
     ) -> None:
         tops = {path.partition("/")[0] for path in paths}
         is_wrapped = len(tops) == 1 and not filename.endswith(".whl") and package.name not in tops

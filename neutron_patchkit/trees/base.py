@@ -16,7 +16,7 @@ from . import metadata
 SOURCE_ROOTS = ("", "src/", "lib/")
 SITE_FOLDERS = ("site-packages", "dist-packages")
 MARK_SUFFIX = ".neutron-patchkit.json"
-Members = Callable[[Collection[str]], dict[str, File]]
+MemberReader = Callable[[Collection[str]], dict[str, File]]
 
 
 class Installed(ABC):
@@ -131,7 +131,7 @@ class Listed(Installed):
     """A copy in an archive or commit, which can list all its files at once."""
 
     def __init__(
-        self, package: Package, name: str, paths: Iterable[str], members: Members, top: str = ""
+        self, package: Package, name: str, paths: Iterable[str], members: MemberReader, top: str = ""
     ) -> None:
         super().__init__(package, name)
         self._members = members

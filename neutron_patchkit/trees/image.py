@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import PatchkitError, Refusal
 from ..fs.files import seen_from
 from ..oci.local import Local
-from ..oci.manifest import Image, Store
+from ..oci.manifest import PlatformImage, Store
 from ..oci.reference import LocalReference, Reference, parse_reference
 from ..oci.registry import Registry
 from ..oci.rootfs import RootFs
@@ -21,7 +21,7 @@ GIVE_THE_BASE = "give the image that the vendor ships, for example as atmosphere
 
 
 class InImage(Installed):
-    def __init__(self, package: Package, image: Image, root: RootFs) -> None:
+    def __init__(self, package: Package, image: PlatformImage, root: RootFs) -> None:
         super().__init__(package, f"{image.store.name} ({image.platform})")
         self.image, self.root, self.platform = image, root, image.platform
         self.python = ImagePython(image, root)
@@ -81,17 +81,17 @@ class ImageTree(Tree):
         super().__init__(str(reference))
         self.reference = reference
         self.store: Store = Registry(reference) if isinstance(reference, Reference) else Local(reference)
-        self._chosen: dict[tuple[str, ...], list[Image]] = {}
-        self._roots: dict[Image, RootFs] = {}
+        self._chosen: dict[tuple[str, ...], list[PlatformImage]] = {}
+        self._roots: dict[PlatformImage, RootFs] = {}
 
-    def images(self, platforms: Collection[str] = ()) -> list[Image]:
+    def images(self, platforms: Collection[str] = ()) -> list[PlatformImage]:
         key = tuple(platforms)
         if key not in self._chosen:
             self._chosen[key] = self.store.images(key)
             self._roots |= {image: image.rootfs(self.is_expected) for image in self._chosen[key]}
         return self._chosen[key]
 
-    def open_on(self, image: Image, package: Package) -> InImage:
+    def open_on(self, image: PlatformImage, package: Package) -> InImage:
         refuse_own_build(image)
         if package.hosts_only:
             raise PatchkitError(
@@ -132,7 +132,7 @@ class ImageTree(Tree):
                 )
 
 
-def refuse_own_build(image: Image) -> None:
+def refuse_own_build(image: PlatformImage) -> None:
     if PATCHES_LABEL in image.labels:
         message = "this is one of our own builds, our override and not a base"
         raise PatchkitError(message, where=image.store.name, hint=GIVE_THE_BASE)

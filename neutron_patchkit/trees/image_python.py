@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from ..documents import dig
-from ..oci.manifest import Image
+from ..oci.manifest import PlatformImage
 from ..oci.rootfs import RootFs
 from ..patch.model import Package, decode
 from .base import SITE_FOLDERS, only_copy
@@ -16,7 +16,7 @@ _OTHER_SITES = [f"{lib}/python{{}}/site-packages" for lib in ("local/lib64", "lo
 
 
 class ImagePython:
-    def __init__(self, image: Image, root: RootFs) -> None:
+    def __init__(self, image: PlatformImage, root: RootFs) -> None:
         self._environment, self._root, where = image.environment, root, image.store.name
         self._working = dig(image.config, "config.WorkingDir", str, where) or "/"
         command = dig(image.config, "config.Entrypoint", list, where) or dig(

@@ -15,7 +15,7 @@ from ..patch.apply import apply_patch, apply_series, unshippable
 from ..patch.listing import with_patch
 from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
-from ..patch.series import Entry, parse_patch
+from ..patch.series import SeriesLine, parse_patch
 from ..project.editing import Editor, editing
 from ..project.judging import files_for
 from ..shipping.plan import plan_copy
@@ -65,7 +65,7 @@ def _add(
     found = _fetch(os.fspath(source), series, copies[0], upstream or series.package.upstream, message, exact)
     if found is None:
         return Edited("", "The copy has no edits that the series lacks.")
-    patch = parse_patch(found.data, Entry(""), Path(redact(os.fspath(source))), series.package)
+    patch = parse_patch(found.data, SeriesLine(""), Path(redact(os.fspath(source))), series.package)
     name = _file_name(name, found.filename, patch)
     patch = patch._replace(name=name, path=series.folder / name)
     extended = replace(series, patches=(*series.patches, patch))
@@ -110,7 +110,7 @@ def _add(
             ["the patch did not apply as it was, so it was adapted by a three-way merge", *left_out, earlier],
         )
         extended = replace(
-            series, patches=(*series.patches, parse_patch(data, Entry(name), patch.path, series.package))
+            series, patches=(*series.patches, parse_patch(data, SeriesLine(name), patch.path, series.package))
         )
     for copy in copies:
         plan_copy(extended, copy)

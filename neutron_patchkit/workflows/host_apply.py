@@ -3,7 +3,7 @@
 from ..checks.running import Check
 from ..errors import PatchkitError, own_errors
 from ..host import systemd
-from ..host.site import Site
+from ..host.installation import Installation
 from ..host.transaction import (
     check_version,
     hold_package,
@@ -40,7 +40,7 @@ def apply_to_host(
     package = series.package
     if not series.patches:
         return rollback_host(package, tree, restart=restart, dry_run=dry_run, settle=settle)
-    site = Site.open(package, tree)
+    site = Installation.open(package, tree)
     check_version(site)
     if hold and not site.debian.name:
         raise PatchkitError(f"no Debian package owns {site.path / package.name}", hint="leave out --hold")

@@ -8,7 +8,7 @@ from ..checks.running import Check
 from ..errors import PatchkitError, own_errors
 from ..fs.diffs import unified_diff
 from ..host import dpkg, systemd
-from ..host.site import JournalLost, Site
+from ..host.installation import Installation, JournalLost
 from ..host.status import HostState, refuse_edited, state_of
 from ..patch.model import File, Package, Series
 from ..trees import TreeLike
@@ -55,7 +55,7 @@ def _package(subject: Series | Package | str) -> Package:
 @own_errors()
 def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
-    site = Site.open(_package(subject), tree)
+    site = Installation.open(_package(subject), tree)
     try:
         journal = site.load()
         state, detail = state_of(site, journal, subject if isinstance(subject, Series) else None)
@@ -107,7 +107,7 @@ def rollback_host(
     """Put the original files back, and release a hold that we set. It needs no patches, only the journal."""
     package = _package(subject)
     require_units(package, restart)
-    site = Site.open(package, tree)
+    site = Installation.open(package, tree)
     with site.locked():
         journal = site.load()
         if journal is None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Found:
+class PackageRelease:
     """The release of a package that a tree holds."""
 
     package: str
@@ -31,7 +31,7 @@ class Found:
 @dataclass(frozen=True)
 class BumpCheck:
     base: str
-    packages: tuple[Found, ...]
+    packages: tuple[PackageRelease, ...]
     patches: tuple[PatchVerdict, ...]
     drop_override: bool
     ok: bool
@@ -84,8 +84,8 @@ def judge(every: list[Series], tree: Tree, upstream: StrPath | None) -> tuple[Bu
     return report, dropping
 
 
-def found_in(copy: Installed) -> Found:
-    return Found(copy.package.name, copy.version, series_name(copy.distribution, copy.version))
+def found_in(copy: Installed) -> PackageRelease:
+    return PackageRelease(copy.package.name, copy.version, series_name(copy.distribution, copy.version))
 
 
 def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:

@@ -12,7 +12,7 @@ from neutron_patchkit.oci.reference import is_image, parse_image
 from neutron_patchkit.oci.rootfs import RootFs
 from neutron_patchkit.patch.apply import apply_series
 from neutron_patchkit.patch.model import File, Package, Series, decode
-from neutron_patchkit.patch.series import Entry, parse_patch, parse_series
+from neutron_patchkit.patch.series import SeriesLine, parse_patch, parse_series
 from neutron_patchkit.urls import redact
 from neutron_patchkit.verdict.series import judge_series
 from tests.support import FIX, OLD, diff
@@ -24,7 +24,7 @@ def series(data):
 
 
 def patch(data):
-    parsed = parse_patch(data, Entry("x", is_reversed=len(data) % 2), Path("x"), Package("pkg"))
+    parsed = parse_patch(data, SeriesLine("x", is_reversed=len(data) % 2), Path("x"), Package("pkg"))
     whole, base = (
         Series(Package("pkg"), Path(), (parsed,)),
         {"pkg/conf.py": File(OLD.encode()), "pkg/f.py": File(b"a\nb\nc\n")},

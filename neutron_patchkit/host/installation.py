@@ -42,7 +42,7 @@ class JournalLost(PatchkitError):
 def before_apply(copy: Installed) -> dict[str, File | None]:
     """Return the originals of the files that `apply` changed. Raises JournalLost if they cannot be had."""
     if isinstance(copy, Folder):
-        site = Site(copy)
+        site = Installation(copy)
         journal = site.load()
         return site.originals(journal, site.survey(journal)) if journal else {}
     mark = read_mark(copy)
@@ -52,7 +52,7 @@ def before_apply(copy: Installed) -> dict[str, File | None]:
     return {}
 
 
-class Site:
+class Installation:
     def __init__(self, copy: Folder, python: str = "") -> None:
         self.copy, self.python = copy, python
         self.path = Path(copy.site)
@@ -71,7 +71,7 @@ class Site:
         return State.find(self.copy.package.name, self.copy.site, self.mark.state if self.mark else "")
 
     @classmethod
-    def open(cls, package: Package, tree: TreeLike) -> "Site":
+    def open(cls, package: Package, tree: TreeLike) -> "Installation":
         tree = open_tree(tree)
         if not isinstance(tree, InterpreterTree | FolderTree):
             hint = "give python:/usr/bin/python3"
