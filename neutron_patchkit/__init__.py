@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from .patch.model import Series as Series
     from .patch.problems import ApplyError as ApplyError
     from .patch.series import load_series as load_series
-    from .project.settings import Settings as Settings
+    from .project.model import Image as Image
+    from .project.model import Project as Project
+    from .project.model import Settings as Settings
     from .project.settings import load_settings as load_settings
     from .trees import Tree as Tree
     from .trees import open_tree as open_tree
@@ -38,7 +40,9 @@ _HOMES = {
     "ChangeSet": "patch.changeset",
     "Package": "patch.model",
     "Series": "patch.model",
-    "Settings": "project.settings",
+    "Image": "project.model",
+    "Project": "project.model",
+    "Settings": "project.model",
     "Tree": "trees",
     "add_patch": "workflows.add",
     "allow_in_kyverno": "workflows.deploy",

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import neutron_patchkit as kit
 
-from ..workflows.planning import only
+from ..project.targets import only
 from . import terminal
 
 

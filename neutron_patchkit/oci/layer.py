@@ -90,10 +90,12 @@ class Layer:
         self._digest, self._where, self._chunks, self._wants = digest, where, chunks, wants
         self._contents: dict[int, bytes] = {}
         self._listings: dict[str, dict[str, Entry]] = {}
+        self._one_pass_at_a_time = Lock()
 
     @lazy
     def folders(self) -> dict[str, bytearray]:
-        return cache.memo(f"layer index 1 {self._digest}", lambda: retrying(self._scan))
+        with self._one_pass_at_a_time:
+            return cache.memo(f"layer index 1 {self._digest}", lambda: retrying(self._scan))
 
     def listing(self, folder: str) -> dict[str, Entry]:
         if folder not in self._listings:
@@ -108,12 +110,13 @@ class Layer:
 
     def read(self, entries: Collection[Entry]) -> list[bytes]:
         limits.check_size(sum(entry.size for entry in entries), limits.HELD_BYTES, self._where)
-        missing = {entry.position for entry in entries} - self._contents.keys()
-        if missing:
-            self._contents |= cache.recall(self._contents_key) or {}
-            missing -= self._contents.keys()
-        if missing:
-            retrying(lambda: self._extract(missing))
+        with self._one_pass_at_a_time:
+            missing = {entry.position for entry in entries} - self._contents.keys()
+            if missing:
+                self._contents |= cache.recall(self._contents_key) or {}
+                missing -= self._contents.keys()
+            if missing:
+                retrying(lambda: self._extract(missing))
         return [self._contents[entry.position] for entry in entries]
 
     @property

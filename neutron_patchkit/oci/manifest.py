@@ -158,9 +158,12 @@ class PlatformImage:
         if len(dig(self.config, "rootfs.diff_ids", list, where)) != len(self.layers):
             raise PatchkitError("the config and the manifest disagree on the number of layers", where=where)
 
-    def rootfs(self, wants: Callable[[str], bool]) -> RootFs:
+    def rootfs(self, wants: Callable[[str], bool], known: dict[str, Layer]) -> RootFs:
+        """Return its file system. A layer in `known` is used again, and any other is added there."""
+
         def layer(descriptor: Descriptor) -> Layer:
             where = f"layer {descriptor.digest[:19]} of {self.store.name}"
-            return Layer(descriptor.digest, where, partial(self.store.blob, descriptor), wants)
+            fresh = Layer(descriptor.digest, where, partial(self.store.blob, descriptor), wants)
+            return known.setdefault(descriptor.digest, fresh)
 
         return RootFs([layer(descriptor) for descriptor in self.layers])

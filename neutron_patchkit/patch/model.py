@@ -229,6 +229,8 @@ class Series:
     """Patches in the folder that the series file does not name, and checks of no patch in it."""
     settings_folder: Path | None = None
     """Where its project's settings are, if it was loaded through them."""
+    image: str = ""
+    """The project's image that it was loaded for."""
 
     @property
     def paths(self) -> set[str]:

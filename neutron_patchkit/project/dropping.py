@@ -1,16 +1,14 @@
 """The one decision on which patches can be deleted, and whether the override can go."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..patch.listing import without_lines
 from ..patch.model import Patch, Series
 from ..runtime.lazy import lazy
+from .model import Image, Project
 from .settings import settings_of
-
-
-def _identity(name: str, folder: Path) -> tuple[str, Path]:
-    return name, folder.resolve()
 
 
 def _listing(series: Series) -> Path:
@@ -26,27 +24,44 @@ class Dropping:
         self._judged, self._is_spent = judged, is_spent
 
     @lazy
+    def _project(self) -> Project:
+        return settings_of(self._judged[0])
+
+    def _image_of(self, series: Series) -> str:
+        """A series that was loaded by itself can only be of a project's one image."""
+        images = self._project.images
+        return "" if series.package.hosts_only else images[0].name if len(images) == 1 else series.image
+
+    @lazy
     def _unjudged(self) -> list[Series]:
-        """The project's other series."""
-        seen = {_identity(each.package.name, each.folder) for each in self._judged}
-        settings = settings_of(self._judged[0])
+        """The project's other series, once for each image that they serve."""
+        seen = {(self._image_of(each), each.package.name, each.folder.resolve()) for each in self._judged}
+        for_hosts = tuple(each for each in self._project.carries if each.package.hosts_only)
+        found = []
+        for image in (*self._project.images, Image(carries=for_hosts, settings=self._project.path)):
+            rest = [e for e in image.carries if (image.name, e.package.name, e.folder.resolve()) not in seen]
+            found += replace(image, carries=(*rest,)).series()
+        return found
+
+    def unjudged_packages(self, series: Series) -> list[str]:
+        """Return the packages of this series' image whose patches were not looked at."""
+        image = self._image_of(series)
+        others = [each for each in self._unjudged if each.patches and not each.package.hosts_only]
+        return [each.package.name for each in others if image in ("", self._image_of(each))]
+
+    def ends_override(self, series: Series) -> bool:
+        """Tell whether the image of this series needs no patch any more."""
+        own = [each for each in self._judged if each.image == series.image]
+        is_all_spent = all(self._is_spent(each, patch) for each in own for patch in each.patches)
+        is_of_hosts = any(each.package.hosts_only for each in own)
+        return is_all_spent and not is_of_hosts and not self.unjudged_packages(series)
+
+    def other_users(self, series: Series) -> list[Series]:
+        """Return this series as the project's other images have it."""
+        same = (each for each in self._judged + self._unjudged if _listing(each) == _listing(series))
         return [
-            settings.series(name)[0]
-            for name, folder in settings.folders.items()
-            if _identity(name, folder) not in seen
+            each for each in same if each.package.name == series.package.name and each.image != series.image
         ]
-
-    @property
-    def unjudged_packages(self) -> list[str]:
-        """The packages of the image whose patches were not looked at."""
-        return [each.package.name for each in self._unjudged if each.patches and not each.package.hosts_only]
-
-    @property
-    def ends_override(self) -> bool:
-        """Whether no patch of the image is needed any more."""
-        is_all_spent = all(self._is_spent(each, patch) for each in self._judged for patch in each.patches)
-        is_of_hosts = any(each.package.hosts_only for each in self._judged)
-        return is_all_spent and not is_of_hosts and not self.unjudged_packages
 
     @lazy
     def _needed(self) -> dict[Path, list[Series]]:
@@ -63,8 +78,10 @@ class Dropping:
     def holders(self, series: Series, patch: Patch) -> list[str]:
         """Who else needs this very line of the series file."""
         users = self._needed.get(patch.path.resolve(), [])
+        others = [each for each in users if each is not series and _listing(each) == _listing(series)]
+        is_own_image = {self._image_of(series), ""}
         return [
-            each.package.name for each in users if each is not series and _listing(each) == _listing(series)
+            *dict.fromkeys(e.package.name if self._image_of(e) in is_own_image else e.image for e in others)
         ]
 
     def _removable(self, series: Series) -> Iterator[Patch]:

@@ -21,7 +21,9 @@ class Editor:
 
     def __init__(self, every: list[Series], root: Path) -> None:
         self.series = [
-            replace(load_series(each.folder, each.package), settings_folder=each.settings_folder)
+            replace(
+                load_series(each.folder, each.package), settings_folder=each.settings_folder, image=each.image
+            )
             for each in every
         ]
         self._root = root

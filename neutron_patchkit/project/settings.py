@@ -1,24 +1,22 @@
 """[tool.neutron-patchkit] in pyproject.toml."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from .. import limits
 from ..errors import PatchkitError, own_errors
 from ..fs import files
-from ..fs.edits import splice
 from ..patch.model import Package, Series
-from ..patch.series import load_series
-from ..trees import Tree, TreeLike, open_tree
+from .model import TABLE, Image, Project, SeriesSetting, short_name
 
-TABLE = "neutron-patchkit"
-_TOP_KEYS = {"base": str, "repository": str, "packages": dict}
+_IMAGE_KEYS = {"base": str, "repository": str, "keys": list, "values": dict}
+_TOP_KEYS = {**_IMAGE_KEYS, "packages": dict, "images": dict}
 _PACKAGE_KEYS = {
     "patches": str,
+    "package": str,
     "distribution": str,
     "exclude": list,
     "versions": str,
@@ -29,61 +27,8 @@ _PACKAGE_KEYS = {
 _TYPE_NAMES = {str: "a string", dict: "a table", list: "a list of strings", bool: "true or false"}
 
 
-@dataclass(frozen=True)
-class Settings:
-    path: Path | None = None
-    base: str = ""
-    repository: str = ""
-    """Where our builds are published."""
-    packages: Mapping[str, Package] = field(default_factory=dict)
-    folders: Mapping[str, Path] = field(default_factory=dict)
-
-    def package(self, name: str | None = None) -> Package:
-        """The entry called `name`, or the only one. A name that has no entry gets the defaults."""
-        if name:
-            return self.packages.get(name) or Package(name)
-        if len(self.packages) != 1:
-            raise PatchkitError("say which package with --package", hint=self._choices())
-        return next(iter(self.packages.values()))
-
-    def series(self, package: str | None = None, patches: files.StrPath | None = None) -> list[Series]:
-        """The series of one package, or of all that are patched in the image."""
-        if patches is not None:
-            in_image = self.in_image()
-            return [
-                self._load(patches, self.package(package or (in_image[0] if len(in_image) == 1 else None)))
-            ]
-        names = [package] if package else self.in_image()
-        if not names or names[0] not in self.packages:
-            what = f"no settings for the package {package}" if package else "no package to patch"
-            raise PatchkitError(what, where=self.path or "", hint=self._choices())
-        return [self._load(self.folders[name], self.packages[name]) for name in names]
-
-    def _load(self, folder: files.StrPath, package: Package) -> Series:
-        return replace(load_series(folder, package), settings_folder=self.path and self.path.parent)
-
-    def tree(self, spec: TreeLike | None = None) -> Tree:
-        """The tree that `spec` names, or the base. Our own override never passes for a base."""
-        if spec is None and not self.base:
-            raise PatchkitError("no tree was given, and the settings name no `base`", where=self.path or "")
-        tree = (
-            open_tree(self.base, self.path.parent if self.path else ".") if spec is None else open_tree(spec)
-        )
-        tree.refuse_override(self.repository, self.base)
-        return tree
-
-    def in_image(self) -> list[str]:
-        """The packages that are patched in the image."""
-        return [name for name, package in self.packages.items() if not package.hosts_only]
-
-    def _choices(self) -> str:
-        if self.packages:
-            return f"the settings have: {', '.join(self.packages)}"
-        return f'give --patches DIR --package NAME, or set patches = "DIR" in [tool.{TABLE}.packages.NAME]'
-
-
 @own_errors()
-def load_settings(start: files.StrPath = ".") -> Settings:
+def load_settings(start: files.StrPath = ".") -> Project:
     """The settings in the nearest pyproject.toml that has any. They are empty if none has."""
     start = Path(start)
     for up, _ in enumerate([start, *start.resolve().parents]):
@@ -98,11 +43,11 @@ def load_settings(start: files.StrPath = ".") -> Settings:
                     f"the table is spelled [tool.{TABLE}]", where=_place(path, text, "neutron_patchkit")
                 )
             if isinstance(tools, dict) and TABLE in tools:
-                return _read(tools[TABLE], path, text)
-    return Settings()
+                return _Reader(path, text).project(tools[TABLE])
+    return Project()
 
 
-def settings_of(series: Series) -> Settings:
+def settings_of(series: Series) -> Project:
     """The settings that a series was loaded through, or else those above its folder."""
     return load_settings(series.settings_folder or series.folder)
 
@@ -116,66 +61,118 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise PatchkitError(f"not valid TOML: {error}", where=path) from None
 
 
-def _place(path: Path, text: str, key: str) -> str:
-    start = max(text.find(f"tool.{TABLE}"), 0)
+def _place(path: Path, text: str, key: str, table: str = "") -> str:
+    """Return the file and line of a key, looking from the named table on."""
+    header = re.search(rf"^ *\[tool\.{TABLE}\.\w+\.[\"']?{re.escape(table)}\W", text, re.M) if table else None
+    start = header.start() if header else max(text.find(f"tool.{TABLE}"), 0)
     found = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=\].]", re.M).search(
         text, text.rfind("\n", 0, start) + 1
     )
     return f"{path}:{len(text[: found.end()].splitlines())}" if found else str(path)
 
 
-def _check(table: object, name: str, keys: Mapping[str, type], path: Path, text: str) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        raise PatchkitError(f"{name} must be a table", where=_place(path, text, name))
-    for key, value in table.items():
-        if key not in keys:
-            raise PatchkitError(
-                f"unknown key {key}", where=_place(path, text, key), hint=f"known here: {', '.join(keys)}"
-            )
-        items = value if isinstance(value, list) else [value] if isinstance(value, str) else []
-        if not isinstance(value, keys[key]) or not all(
-            isinstance(item, str) and "\0" not in item for item in items
-        ):
-            raise PatchkitError(f"{key} must be {_TYPE_NAMES[keys[key]]}", where=_place(path, text, key))
-    return {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
+class _Reader:
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._text = path, text
 
+    def _error(self, message: str, key: str, table: str = "", hint: str = "") -> PatchkitError:
+        return PatchkitError(message, where=_place(self._path, self._text, key, table), hint=hint)
 
-def _read(table: object, path: Path, text: str) -> Settings:
-    top = _check(table, TABLE, _TOP_KEYS, path, text)
-    packages, folders = {}, {}
-    for name, raw in top.get("packages", {}).items():
-        entry = _check(raw, name, _PACKAGE_KEYS, path, text)
-        if not entry.get("patches"):
-            raise PatchkitError(
-                f"the package {name} needs `patches`, its folder", where=_place(path, text, name)
-            )
-        folders[name] = path.parent / entry.pop("patches")
-        if entry.get("upstream") and ":" not in entry["upstream"]:
-            entry["upstream"] = str(path.parent / Path(entry["upstream"]).expanduser())
-        options: dict[str, Any] = {
-            k.replace("-", "_"): tuple(v) if isinstance(v, list) else v for k, v in entry.items()
+    def _checked(self, table: object, name: str, keys: Mapping[str, type]) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            raise self._error(f"{name} must be a table", name)
+        for key, value in table.items():
+            if key not in keys:
+                raise self._error(f"unknown key {key}", key, name, f"known here: {', '.join(keys)}")
+            items = value if isinstance(value, list) else [value] if isinstance(value, str) else []
+            if not isinstance(value, keys[key]) or not all(
+                isinstance(i, str) and "\0" not in i for i in items
+            ):
+                raise self._error(f"{key} must be {_TYPE_NAMES[keys[key]]}", key, name)
+        return {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
+
+    def project(self, table: object) -> Project:
+        top = self._checked(table, TABLE, _TOP_KEYS)
+        tables = {
+            name: self._checked(raw, name, {**_IMAGE_KEYS, "packages": list})
+            for name, raw in top.get("images", {}).items()
         }
-        packages[name] = Package(name, **options)
-    return Settings(path, top.get("base", ""), top.get("repository", ""), packages, folders)
+        listed: dict[str, object] = {
+            name: {} for entry in tables.values() for name in entry.get("packages", ())
+        }
+        carries = {
+            name: self._series(name, raw, has_default_folder=bool(tables))
+            for name, raw in (listed | top.get("packages", {})).items()
+        }
+        in_images = [name for name, each in carries.items() if not each.package.hosts_only]
+        if not tables:
+            name = short_name(top.get("base", "")) or next(iter(in_images), "")
+            return Project(
+                self._path, (self._image(name, top, [carries[n] for n in in_images]),), (*carries.values(),)
+            )
+        for key in top.keys() & _IMAGE_KEYS.keys():
+            raise self._error(f"`{key}` belongs in an image's table, as there are `images`", key)
+        for name in set(in_images) ^ listed.keys():
+            what = "is hosts-only, but an image lists it" if name in listed else "is in no image's `packages`"
+            raise self._error(f"the package {name} {what}", name)
+        images = []
+        for name, entry in tables.items():
+            if (
+                not re.fullmatch(r"\w[\w.-]*", name, re.A)
+                or not entry.get("base")
+                or not entry.get("packages")
+            ):
+                raise self._error(f"the image {name!r} needs a plain name, `base` and `packages`", name)
+            images.append(
+                self._image(name, entry, [carries[each] for each in entry["packages"]], is_listed=True)
+            )
+        self._refuse_twice([key for image in images for key in image.keys], "the key", "keys")
+        self._refuse_twice([i.repository for i in images if i.repository], "the repository", "repository")
+        return Project(self._path, (*images,), (*carries.values(),))
+
+    def _refuse_twice(self, names: list[str], what: str, key: str, table: str = "") -> None:
+        for name in (name for name, count in Counter(names).items() if count > 1):
+            raise self._error(f"{what} {name} is given twice", key, table)
+
+    def _image(
+        self, name: str, entry: dict[str, Any], carries: list[SeriesSetting], is_listed: bool = False
+    ) -> Image:
+        self._refuse_twice([each.package.name for each in carries], "a series for", "packages", name)
+        files = entry.get("values", {})
+        values = {
+            self._path.parent / file: tuple(paths)
+            for file, paths in self._checked(files, name, dict.fromkeys(files, list)).items()
+        }
+        keys = tuple(key.strip() for key in entry.get("keys", ()))
+        base, repository = entry.get("base", ""), entry.get("repository", "")
+        return Image(name, base, repository, (*carries,), keys, values, self._path, is_listed=is_listed)
+
+    def _series(self, name: str, raw: object, *, has_default_folder: bool) -> SeriesSetting:
+        entry = self._checked(raw, name, _PACKAGE_KEYS)
+        folder = entry.pop("patches", "") or (f"patches/{name}" if has_default_folder else "")
+        if not folder:
+            raise self._error(f"the package {name} needs `patches`, its folder", name)
+        if entry.get("upstream") and ":" not in entry["upstream"]:
+            entry["upstream"] = str(self._path.parent / Path(entry["upstream"]).expanduser())
+        package = entry.pop("package", name)
+        options: dict[str, Any] = {
+            key.replace("-", "_"): tuple(value) if isinstance(value, list) else value
+            for key, value in entry.items()
+        }
+        return SeriesSetting(name, Package(package, **options), self._path.parent / folder)
 
 
-def with_base(path: Path, base: str) -> bytes:
-    """The settings file with another `base`, and every other byte as it is."""
-    import json
+def with_bases(path: Path, bases: Mapping[str, str]) -> bytes:
+    """Return the settings file with another `base` for each named image, and every other byte as it is."""
+    import tomlkit
 
     text = files.read_text(path)
-    wanted = _parse(text, path)
-    if wanted["tool"][TABLE].get("base") == base:
-        return text.encode()
-    wanted["tool"][TABLE]["base"] = base
-    for found in re.finditer(r"""\bbase["']?\s*=\s*("[^"\n]*"|'[^'\n]*')""", text):
-        literal = (
-            f"'{base}'" if found[1][0] == "'" and "'" not in base else json.dumps(base, ensure_ascii=False)
-        )
-        edited = splice(text, [(*found.span(1), literal)])
-        with suppress(PatchkitError):
-            if _parse(edited, path) == wanted:
-                return edited.encode()
-    raise PatchkitError(
-        "found no `base` to move", where=path, hint=f'write base = "…" on one line under [tool.{TABLE}]'
-    )
+    mark = "\ufeff" * text.startswith("\ufeff")
+    document: Any = tomlkit.parse(text.removeprefix(mark))
+    top = document["tool"][TABLE]
+    for name, base in bases.items():
+        table = top["images"][name] if top.get("images") else top
+        if table["base"] != base:
+            is_literal = table["base"].as_string().startswith("'") and "'" not in base
+            table["base"] = tomlkit.string(base, literal=is_literal)
+    return (mark + tomlkit.dumps(document)).encode()

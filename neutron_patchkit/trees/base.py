@@ -209,6 +209,9 @@ class Tree(ABC):
         """The name under which settings in `folder` find this tree again."""
         return self.name
 
+    def share_with(self, other: "Tree") -> None:  # noqa: B027
+        """Read only once what this tree has in common with the other."""
+
     def expect(self, package: Package, paths: Iterable[str]) -> None:
         """Say what will be read, so that a streamed archive can keep it on its first pass."""
         self._expected_projects |= {package.name, package.project}

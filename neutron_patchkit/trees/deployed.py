@@ -1,5 +1,6 @@
 """The image that Atmosphere deploys, by its collection or by the running cluster."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..deploy import REPOSITORIES, cluster
@@ -8,10 +9,13 @@ from ..oci.reference import Reference, is_image, parse_image
 from .image import GIVE_THE_BASE, ImageTree
 
 
-def in_collection(path: Path) -> ImageTree:
-    from ..deploy.collection import deployed_image
+def in_collection(
+    path: Path, keys: Sequence[str] = (), names: Sequence[str] = (), prefix: str = ""
+) -> ImageTree:
+    """Open the image that these keys name, or else that of the service with one of these names."""
+    from ..deploy.collection import AtmosphereCollection
 
-    return ImageTree(deployed_image(path))
+    return ImageTree(AtmosphereCollection(path, prefix).pinned_image(keys, names))
 
 
 def in_cluster(name: str) -> ImageTree:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import PatchkitError, Refusal
 from ..fs.files import seen_from
+from ..oci.layer import Layer
 from ..oci.local import Local
 from ..oci.manifest import PlatformImage, Store
 from ..oci.reference import LocalReference, Reference, parse_reference
@@ -83,12 +84,20 @@ class ImageTree(Tree):
         self.store: Store = Registry(reference) if isinstance(reference, Reference) else Local(reference)
         self._chosen: dict[tuple[str, ...], list[PlatformImage]] = {}
         self._roots: dict[PlatformImage, RootFs] = {}
+        self._layers: dict[str, Layer] = {}
+
+    def share_with(self, other: Tree) -> None:
+        if isinstance(other, ImageTree) and not self._roots:
+            self._layers, self._expected = other._layers, other._expected
+            self._expected_projects = other._expected_projects
 
     def images(self, platforms: Collection[str] = ()) -> list[PlatformImage]:
         key = tuple(platforms)
         if key not in self._chosen:
             self._chosen[key] = self.store.images(key)
-            self._roots |= {image: image.rootfs(self.is_expected) for image in self._chosen[key]}
+            self._roots |= {
+                image: image.rootfs(self.is_expected, self._layers) for image in self._chosen[key]
+            }
         return self._chosen[key]
 
     def open_on(self, image: PlatformImage, package: Package) -> InImage:
@@ -110,7 +119,7 @@ class ImageTree(Tree):
         """The name to keep in the settings. A registry's tag alone will not do."""
         if isinstance(self.reference, Reference) and not self.reference.digest:
             pin = self.reference._replace(digest=self.store.root().digest)
-            message = "the tag may move, and put this image on another neutron than the rest of the cloud"
+            message = "the tag may move, and put this image on another release than the rest of the cloud"
             raise PatchkitError(f"{message}; pin it as {pin}", where=self.name)
         return self.name
 

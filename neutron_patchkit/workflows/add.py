@@ -18,13 +18,14 @@ from ..patch.problems import ApplyError
 from ..patch.series import SeriesLine, parse_patch
 from ..project.editing import Editor, editing
 from ..project.judging import files_for
+from ..project.targets import SeriesLike, only
 from ..shipping.plan import plan_copy
 from ..trees import TreeLike
 from ..trees.base import Installed
 from ..urls import redact
 from ..verdict.series import judge_series
 from .edited import Edited
-from .planning import SeriesLike, meet, only
+from .planning import meet
 
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
 

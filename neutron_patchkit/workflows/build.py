@@ -8,11 +8,12 @@ from ..errors import PatchkitError, own_errors
 from ..fs.files import source_date_epoch
 from ..oci.publish import publish
 from ..project.dropping import Dropping
+from ..project.targets import SeriesLike
 from ..runtime.threads import in_parallel
 from ..shipping.image import parse_destination, plan_image
 from ..trees import TreeLike
 from ..trees.image import ImageTree
-from .planning import SeriesLike, meet
+from .planning import meet
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ def build_image(
     destinations = [parse_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
     if not destinations:
         raise PatchkitError("no destination was given")
-    dropping = Dropping(every)
+    dropping, first = Dropping(every), every[0]
     every = [each for each in every if each.patches]
     if not every:
-        return Build(None, base=tree.name, drop_override=dropping.ends_override)
+        return Build(None, base=tree.name, drop_override=dropping.ends_override(first))
     tree.pinned()
     epoch = source_date_epoch()
     planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
@@ -78,7 +79,7 @@ def build_image(
     ]
     changes = planned[0][1]
     notes = [*dict.fromkeys(note for _, each in planned for note in each.notes)]
-    notes += [f"this image lacks the patches of {name}" for name in dropping.unjudged_packages]
+    notes += [f"this image lacks the patches of {name}" for name in dropping.unjudged_packages(first)]
     return Build(
         written[0], (*written,), tree.name, (*built,), changes.skipped, changes.migrations, notes=(*notes,)
     )

@@ -8,8 +8,9 @@ from ..errors import PatchkitError, Refusal, own_errors
 from ..patch.model import Patch
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
+from ..project.targets import SeriesLike, listed
 from .edited import Edited
-from .planning import REMOVE_OVERRIDE, SeriesLike, listed
+from .planning import REMOVE_OVERRIDE
 
 
 @own_errors()
@@ -28,7 +29,7 @@ def drop_patch(series: SeriesLike, names: str | Collection[str], *, dry_run: boo
         diff = editor.save(dropping.edits(), dry_run=dry_run)
     if not found:
         next_step = "Nothing to drop: it was dropped before."
-    elif dropping.ends_override:
+    elif dropping.ends_override(editor.series[0]):
         next_step = f"The series is empty. {REMOVE_OVERRIDE}"
     else:
         next_step = "See with `patchkit bump-check` that the rest still applies. Then ship it again."

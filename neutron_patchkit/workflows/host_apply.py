@@ -12,6 +12,7 @@ from ..host.transaction import (
     starting_point,
     transact,
 )
+from ..project.targets import SeriesLike, only
 from ..trees import TreeLike
 from .host_state import (
     SETTLE_SECONDS,
@@ -22,7 +23,6 @@ from .host_state import (
     restarted,
     rollback_host,
 )
-from .planning import SeriesLike, only
 
 
 @own_errors()

@@ -11,9 +11,10 @@ from ..project.dropping import Dropping
 from ..project.judging import PatchVerdict, verdicts_on
 from ..project.own_work import is_overlay
 from ..project.series_names import series_name
+from ..project.targets import SeriesLike
 from ..trees import Tree, TreeLike
 from ..trees.base import Installed
-from .planning import REMOVE_OVERRIDE, SeriesLike, meet
+from .planning import REMOVE_OVERRIDE, meet
 
 if TYPE_CHECKING:
     pass
@@ -75,9 +76,9 @@ def judge(every: list[Series], tree: Tree, upstream: StrPath | None) -> tuple[Bu
         tree.name,
         (*dict.fromkeys(found),),
         (*verdicts,),
-        dropping.ends_override,
+        dropping.ends_override(every[0]),
         all(patch.action == "keep" for patch in verdicts),
-        _next_step(verdicts, dropping),
+        _next_step(verdicts, dropping, every[0]),
         (*dict.fromkeys(notes),),
         tuple(str(each.folder / name) for each in every for name in each.unlisted),
     )
@@ -93,8 +94,8 @@ def review_step(verdicts: Iterable[PatchVerdict]) -> list[str]:
     return [f"Review {', '.join(names)}; `patchkit refresh` carries a patch onto this base."] if names else []
 
 
-def _next_step(verdicts: list[PatchVerdict], dropping: Dropping) -> str:
-    if dropping.ends_override:
+def _next_step(verdicts: list[PatchVerdict], dropping: Dropping, first: Series) -> str:
+    if dropping.ends_override(first):
         reason = "The base has every patch." if verdicts else "The series is empty."
         return f"{reason} {REMOVE_OVERRIDE}"
     contained = [patch.name for patch in verdicts if patch.action == "drop"]
@@ -102,6 +103,6 @@ def _next_step(verdicts: list[PatchVerdict], dropping: Dropping) -> str:
     steps += review_step(verdicts)
     if len(contained) < len(verdicts):
         return " ".join(steps) or "Every patch is still needed, and applies."
-    unjudged = dropping.unjudged_packages
+    unjudged = dropping.unjudged_packages(first)
     steps += [f"The override stays, as {', '.join(unjudged)} was not checked."] if unjudged else []
     return " ".join(steps) or "The series is empty."

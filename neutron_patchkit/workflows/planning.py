@@ -1,6 +1,5 @@
 """A series meets a tree, and gives a ChangeSet."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -10,28 +9,13 @@ from ..patch.changeset import ChangeSet
 from ..patch.model import Series
 from ..project.dropping import Dropping
 from ..project.judging import still_needed
+from ..project.targets import SeriesLike, listed
 from ..shipping.plan import plan_copy
 from ..trees import Tree, TreeLike, open_tree
 
-SeriesLike = Series | Iterable[Series]
 REMOVE_OVERRIDE = (
     "Remove the image override rather than ship an unmodified image: `patchkit override --remove`."
 )
-
-
-def listed(series: SeriesLike) -> list[Series]:
-    every = [series] if isinstance(series, Series) else list(series)
-    if not every:
-        raise PatchkitError("no series was given")
-    return every
-
-
-def only(series: SeriesLike) -> Series:
-    first, *others = listed(series)
-    if others:
-        names = ", ".join(each.package.name for each in (first, *others))
-        raise PatchkitError(f"say which package with --package: {names}")
-    return first
 
 
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
@@ -62,4 +46,4 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
         raise PatchkitError(
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
-    return reduce(or_, plans, ChangeSet(tree.name, drop_override=Dropping(every).ends_override))
+    return reduce(or_, plans, ChangeSet(tree.name, drop_override=Dropping(every).ends_override(every[0])))

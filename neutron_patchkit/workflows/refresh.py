@@ -11,11 +11,12 @@ from ..patch.problems import ApplyError
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
 from ..project.judging import files_for
+from ..project.targets import SeriesLike, only
 from ..shipping.plan import refuse_broken
 from ..trees import TreeLike
 from ..verdict.series import judge_series
 from .edited import Edited
-from .planning import SeriesLike, meet, only
+from .planning import meet
 
 _READ_IT = (
     "Read the diff: a clean merge can still be wrong. `patchkit bump-check TREE --write` moves the base."

@@ -8,13 +8,13 @@ from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
 from ..project.judging import PatchVerdict
 from ..project.series_names import series_name, series_number
+from ..project.targets import SeriesLike, only
 from ..runtime import progress
 from ..runtime.threads import in_parallel
 from ..trees import TreeLike, open_tree
 from ..trees.index import IndexTree
 from ..trees.index_client import Index
 from .judge import bump_check
-from .planning import SeriesLike, only
 
 _AT_ONCE = 24  # the time goes on round trips
 

@@ -10,7 +10,7 @@ from ..checks.engines import ask_image
 from ..checks.running import Check, run_checks
 from ..documents import Json
 from ..errors import PatchkitError, own_errors
-from .planning import SeriesLike, listed
+from ..project.targets import SeriesLike, listed
 
 _MACHINES = {
     "amd64": "x86_64",

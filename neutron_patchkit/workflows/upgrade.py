@@ -9,12 +9,14 @@ from ..fs import files
 from ..oci.reference import is_image
 from ..project.dropping import Dropping
 from ..project.editing import editing
+from ..project.model import Settings
 from ..project.own_work import is_overlay
-from ..project.settings import Settings, with_base
+from ..project.settings import with_bases
+from ..project.targets import SeriesLike, listed
 from ..trees import Tree, TreeLike
 from ..trees.image import ImageTree
 from .judge import BumpCheck, judge, review_step
-from .planning import REMOVE_OVERRIDE, SeriesLike, listed, meet
+from .planning import REMOVE_OVERRIDE, meet
 
 _REBUILD = "Rebuild the image with `patchkit build`, and update the override with `patchkit override`."
 
@@ -31,7 +33,7 @@ def upgrade(
     """`bump_check`, then make `tree` the settings' base and drop the patches that are `contained`."""
     with editing(listed(settings.series() if series is None else series)) as editor:
         every, opened = meet(editor.series, settings.tree(tree))
-        if left_out := Dropping(every).unjudged_packages:
+        if left_out := Dropping(every).unjudged_packages(every[0]):
             message = (
                 f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
             )
@@ -66,7 +68,9 @@ def _move_pin(settings: Settings, tree: Tree) -> dict[Path, bytes | None]:
         message = "--write needs the new base image: the pinned one may still need what this tree has"
         raise PatchkitError(message, where=tree.name, hint="give atmosphere:PATH, daemonset: or the image")
     pin = tree.pin(settings.path.parent)
-    changes: dict[Path, bytes | None] = {settings.path: with_base(settings.path, pin)}
+    changes: dict[Path, bytes | None] = {
+        settings.path: with_bases(settings.path, {settings.image().name: pin})
+    }
     for name in ("Containerfile", "Dockerfile"):
         if (path := settings.path.with_name(name)).is_file() and "@sha256:" in settings.base:
             changes[path] = files.read_bytes(path, limits.DOCUMENT_BYTES).replace(

@@ -11,8 +11,8 @@ from ..errors import PatchkitError, own_errors
 from ..oci.reference import Reference, parse_reference
 from ..oci.registry import Registry
 from ..patch.model import Series
+from ..project.targets import SeriesLike, listed
 from ..runtime.threads import in_parallel
-from .planning import SeriesLike, listed
 
 
 @dataclass(frozen=True)
