@@ -7,11 +7,11 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from ..errors import PatchkitError, Refusal
 from ..runtime import progress
 from . import arguments, terminal
+from .command import Command, O, R
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,12 +19,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A run is short and makes few cycles. Looking for them, also at exit, is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    options = arguments.parse(sys.argv[1:] if argv is None else argv)
+    argv = sys.argv[1:] if argv is None else argv
+    if not argv or argv[0] not in arguments.COMMANDS:
+        arguments.answer_without_command(argv)
+    command = arguments.COMMANDS[argv[0]]
+    options = arguments.parse(command, argv[1:])
     progress.visible = sys.stderr.isatty()
     with suppress(ValueError):  # only the main thread may
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _run(options)
+        return _run(command, options)
     except KeyboardInterrupt:
         terminal.complain("interrupted")
         return 130
@@ -35,11 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
 
 
-def _run(options: Any) -> int:
-    from . import commands
-
+def _run(command: Command[O, R], options: O) -> int:
     try:
-        result = getattr(commands, options.command.replace("-", "_"))(options)
+        result = command.run(options)
     except PatchkitError as error:
         terminal.complain(f"error: {error}", *(f"hint: {line}" for line in error.hint.splitlines()))
         if options.json:
@@ -48,15 +50,12 @@ def _run(options: Any) -> int:
                 {"ok": False, "error": error.message, "where": error.where, "hint": error.hint, **details}
             )
         return 1 if isinstance(error, Refusal) else 2
-    terminal.complain(*(f"note: {note}" for note in getattr(result, "notes", ())))
+    terminal.complain(*(f"note: {note}" for note in result.notes))
     if options.json:
         terminal.show_json(result)
-    elif getattr(options, "format", "") == "markdown":
-        from . import markdown
-
-        terminal.show(markdown.render(result))
+    elif command.markdown and options.format == "markdown":
+        terminal.show(command.markdown(result))
     else:
-        from . import text
-
-        terminal.show(text.render(result, dry_run=getattr(options, "dry_run", False)))
-    return 0 if getattr(result, "ok", True) else 1
+        dry_run = ["That is what would happen. This was a dry run, and nothing was changed."]
+        terminal.show([*command.text(result), *dry_run * options.dry_run])
+    return 0 if result.ok else 1

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..workflows.judge import BumpCheck
-from .text import Lines, base_title, place_of, release_summary
+from .command import Lines
+from .text import base_title, place_of, release_summary
 
 if TYPE_CHECKING:
+    from ..workflows.judge import BumpCheck
     from ..workflows.release_table import ReleaseTable
 
 
-def render(result: BumpCheck | ReleaseTable) -> Lines:
-    yield from _bump_check(result) if isinstance(result, BumpCheck) else _releases(result)
-    for note in result.notes:
+def _notes(notes: Iterable[str]) -> Lines:
+    for note in notes:
         yield from ("", f"> {_escaped(note)}")
 
 
@@ -38,7 +38,7 @@ def _fenced(text: str) -> Lines:
     yield from ("", f"{fence}diff", text.rstrip("\n"), fence)
 
 
-def _bump_check(report: BumpCheck) -> Lines:
+def bump_check(report: BumpCheck) -> Lines:
     yield f"### Patches on {_escaped(base_title(report) or report.base)}"
     yield from ("", f"Base: {_escaped(report.base)}", "")
     if report.patches:
@@ -54,10 +54,12 @@ def _bump_check(report: BumpCheck) -> Lines:
                 yield from _fenced("\n".join(item.differences))
     if report.diff:
         yield from ("", "#### Changes", *_fenced(report.diff))
+    yield from _notes(report.notes)
 
 
-def _releases(table: ReleaseTable) -> Lines:
+def releases(table: ReleaseTable) -> Lines:
     yield from (f"### Patches in the releases of {_escaped(table.project)}", "")
     rows = ((row.series, row.version, *(patch.verdict for patch in row.patches)) for row in table.releases)
     yield from _table(("Series", "Release", *(patch.name for patch in table.patches)), rows)
     yield from ("", *(f"- {_escaped(line)}" for line in release_summary(table)))
+    yield from _notes(table.notes)

@@ -8,6 +8,7 @@ from ..errors import PatchkitError, own_errors
 from ..fs.files import source_date_epoch
 from ..oci.publish import publish
 from ..project.dropping import Dropping
+from ..project.judging import still_needed
 from ..project.targets import SeriesLike
 from ..runtime.threads import in_parallel
 from ..shipping.image import parse_destination, plan_image
@@ -34,6 +35,7 @@ class Build:
     migrations: tuple[str, ...] = ()
     drop_override: bool = False
     notes: tuple[str, ...] = ()
+    ok: bool = True
 
 
 @own_errors()
@@ -60,7 +62,8 @@ def build_image(
     if not destinations:
         raise PatchkitError("no destination was given")
     dropping, first = Dropping(every), every[0]
-    every = [each for each in every if each.patches]
+    narrowed = [still_needed(each, tree) for each in every]
+    every = [each for each, _ in narrowed if each.patches]
     if not every:
         return Build(None, base=tree.name, drop_override=dropping.ends_override(first))
     tree.pinned()

@@ -26,6 +26,7 @@ class HostStatus:
     patches: tuple[str, ...]
     held: bool
     ok: bool
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

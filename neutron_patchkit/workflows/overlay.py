@@ -21,6 +21,7 @@ class Overlay:
     migrations: tuple[str, ...]
     drop_override: bool
     notes: tuple[str, ...] = ()
+    ok: bool = True
 
 
 @own_errors()

@@ -46,4 +46,5 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
         raise PatchkitError(
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
-    return reduce(or_, plans, ChangeSet(tree.name, drop_override=Dropping(every).ends_override(every[0])))
+    changes = reduce(or_, plans)
+    return replace(changes, drop_override=not changes.files and Dropping(every).ends_override(every[0]))

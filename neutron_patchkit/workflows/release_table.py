@@ -45,6 +45,7 @@ class ReleaseTable:
     """The first release that has every patch."""
     lacking_later: tuple[str, ...]
     notes: tuple[str, ...]
+    ok: bool = True
 
 
 @own_errors()

@@ -28,6 +28,7 @@ class Smoke:
     target: str
     checks: tuple[Check, ...]
     ok: bool
+    notes: tuple[str, ...] = ()
 
 
 @own_errors()

@@ -1,0 +1,115 @@
+"""What a command is, and the options that several have."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import neutron_patchkit as kit
+
+from . import terminal
+
+Lines = Iterator[str]
+
+
+class Result(Protocol):
+    @property
+    def ok(self) -> bool:
+        """False where the command exits 1."""
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+
+class Options(Namespace):
+    """The options that every command can ask for. Each command's module adds its own in a subclass."""
+
+    json: bool = False
+    format: str = "text"
+    dry_run: bool = False
+    only: tuple[str, ...] | list[str] = ()
+    package: str | None = None
+    patches: str | None = None
+    tree: str | None = None
+    upstream: str | None = None
+
+
+R = TypeVar("R", bound=Result)
+O = TypeVar("O", bound=Options)  # noqa: E741
+
+
+@dataclass(frozen=True)
+class Command(Generic[O, R]):
+    name: str
+    summary: str
+    options: type[O]
+    add_options: Callable[[ArgumentParser], None]
+    run: Callable[[O], R]
+    text: Callable[[R], Lines]
+    markdown: Callable[[R], Lines] | None = None
+    is_intermixed: bool = True
+    """Whether a positional may follow an option. argparse forbids that beside an exclusive group."""
+
+
+_TREES = """a TREE is one of these; left out, it is the settings' base:
+  a folder                site-packages, a venv, a root file system or a checkout
+  x.whl, x.tar.gz         a wheel or an sdist
+  pypi:neutron==27.0.0    a release on the package index
+  git+URL@REF             a git revision
+  host/name:tag@sha256:…  an image; also oci:DIR:TAG, oci-archive:FILE, docker-archive:FILE
+  atmosphere:PATH         the image that an Atmosphere collection deploys
+  daemonset:[NS/NAME]     the image that the cluster runs
+  python:/usr/bin/python3 what that interpreter imports"""
+
+
+def project(options: Options) -> "kit.Project":
+    """Load the settings, narrowed to the images and the series that the options name."""
+    return kit.load_settings().select(options.only, options.package, options.patches)
+
+
+def noting_unlisted(every: "list[kit.Series]") -> "list[kit.Series]":
+    for series in every:
+        paths = (series.folder / name for name in series.unlisted)
+        terminal.complain(*(f"note: {path} is not in the series, so it is not used" for path in paths))
+    return every
+
+
+def add_only(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="NAME", help="one image; repeatable (default: all)"
+    )
+
+
+def add_package(parser: ArgumentParser) -> None:
+    parser.add_argument("--package", metavar="NAME", help="the package to patch, by its import name")
+
+
+def add_series(parser: ArgumentParser) -> None:
+    add_package(parser)
+    parser.add_argument("--patches", metavar="DIR", help="the series' folder, in place of the settings'")
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    add_only(parser)
+    add_series(parser)
+
+
+def add_tree(parser: ArgumentParser) -> None:
+    parser.add_argument("tree", nargs="?", metavar="TREE", help="the base (default: the settings' base)")
+    parser.epilog = _TREES
+
+
+def add_upstream(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--upstream", metavar="REPO", help="upstream's git repository: a path, or a URL to clone once"
+    )
+
+
+def add_dry_run(parser: ArgumentParser) -> None:
+    parser.add_argument("-n", "--dry-run", action="store_true", help="show the diff, and change nothing")
+
+
+def add_python(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--python", default="python3", help="the interpreter in the container (default: python3)"
+    )

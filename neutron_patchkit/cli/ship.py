@@ -1,0 +1,167 @@
+"""overlay, build and smoke."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING
+
+import neutron_patchkit as kit
+
+from ..workflows.planning import REMOVE_OVERRIDE
+from . import terminal
+from .command import (
+    Command,
+    Lines,
+    Options,
+    add_python,
+    add_selection,
+    add_tree,
+    noting_unlisted,
+    project,
+)
+from .text import check_lines, count
+
+if TYPE_CHECKING:
+    from ..workflows.build import Build
+    from ..workflows.overlay import Overlay
+    from ..workflows.smoke_test import Smoke
+
+
+class _Options(Options):
+    output: str
+    platform: str
+    platforms: list[str]
+    from_root: bool
+    tag: list[str]
+    no_tag: bool
+    expect: str | None
+    image: str
+    run: str
+    python: str
+
+
+def _overlay_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    add_tree(parser)
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="DIR|FILE.tar", help="replaces only an earlier overlay"
+    )
+    parser.add_argument("--platform", default="", help="needed only if an image's platforms differ")
+    parser.add_argument(
+        "--from-root", action="store_true", help="start paths at TREE, an unpacked root, for `COPY out /`"
+    )
+
+
+def _build_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument(
+        "tree", nargs="?", metavar="IMAGE", help="the base, pinned by digest (default: the settings')"
+    )
+    destinations = (
+        "host/name:tag, oci:DIR:TAG, oci-archive:FILE[:NAME] or docker-archive:FILE[:NAME]; repeatable"
+    )
+    parser.add_argument("-t", "--tag", action="append", required=True, metavar="DEST", help=destinations)
+    parser.add_argument(
+        "--platform",
+        dest="platforms",
+        action="append",
+        default=[],
+        help="only these, such as linux/amd64 (default: all)",
+    )
+    parser.add_argument(
+        "--no-tag", action="store_true", help="push by digest only, to test before any tag moves"
+    )
+    parser.add_argument("--expect", metavar="DIGEST", help="write nothing unless the build has this digest")
+
+
+def _smoke_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument(
+        "image", nargs="?", default="", metavar="IMAGE", help="an image, or python:/path on this host"
+    )
+    parser.add_argument("--platform", default="", help="such as linux/amd64")
+    parser.add_argument(
+        "--run", default="", metavar="PREFIX", help="put before python3, such as 'kubectl exec -i POD --'"
+    )
+    add_python(parser)
+
+
+def _overlay(options: _Options) -> Overlay:
+    settings = project(options)
+    changes = kit.plan(
+        noting_unlisted(settings.series()), settings.tree(options.tree), platform=options.platform
+    )
+    return kit.write_overlay(
+        changes, options.output, root=(options.tree or settings.base) if options.from_root else None
+    )
+
+
+def _build(options: _Options) -> Build:
+    settings = project(options)
+    series, base = noting_unlisted(settings.series()), settings.tree(options.tree)
+    platforms = [platform for listed in options.platforms for platform in listed.split(",")]
+    return kit.build_image(
+        series, base, options.tag, platforms=platforms, tag=not options.no_tag, expect=options.expect
+    )
+
+
+def _smoke(options: _Options) -> Smoke:
+    series = noting_unlisted(project(options).series())
+    return kit.smoke(series, options.image, run=options.run, platform=options.platform, python=options.python)
+
+
+def _nothing_built(drop_override: bool) -> str:
+    return f"The series is empty, so nothing was built. {REMOVE_OVERRIDE if drop_override else ''}".rstrip()
+
+
+def _called_out(result: Overlay | Build) -> Lines:
+    yield from (f"  skipped  {path} (not installed, or excluded)" for path in result.skipped)
+    yield from (f"{path} is a database migration: run it when you deploy." for path in result.migrations)
+
+
+def _overlay_text(result: Overlay) -> Lines:
+    if result.output is None:
+        yield _nothing_built(result.drop_override)
+        return
+    yield f"Applied {count(len(result.patches), 'patch')} to {result.base}, and wrote {result.output}:"
+    yield from (f"  patched  {path}" for path in result.files)
+    yield from (f"  deleted  {path}" for path in result.deleted)
+    yield from _called_out(result)
+
+
+def _build_text(result: Build) -> Lines:
+    """Only the references go to standard output, so that a script can capture them."""
+    if result.image is None:
+        terminal.complain(_nothing_built(result.drop_override))
+    summary = (
+        f"{each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted"
+        for each in result.platforms
+    )
+    terminal.complain(*summary, *_called_out(result))
+    yield from result.images
+
+
+def _smoke_text(result: Smoke) -> Lines:
+    yield from check_lines(result.checks)
+    yield f"{result.target} {'passed' if result.ok else 'FAILED'}."
+
+
+COMMANDS = (
+    Command(
+        "overlay",
+        "write only the files that the series touches, as a folder or a layer",
+        _Options,
+        _overlay_options,
+        _overlay,
+        _overlay_text,
+    ),
+    Command(
+        "build",
+        "add one layer to the base image, for every platform",
+        _Options,
+        _build_options,
+        _build,
+        _build_text,
+    ),
+    Command("smoke", "run the series' checks inside an image", _Options, _smoke_options, _smoke, _smoke_text),
+)

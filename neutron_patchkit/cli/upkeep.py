@@ -1,0 +1,108 @@
+"""add, refresh and drop."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from typing import TYPE_CHECKING
+
+import neutron_patchkit as kit
+
+from ..project.targets import only
+from .command import (
+    Command,
+    Options,
+    add_dry_run,
+    add_selection,
+    add_tree,
+    add_upstream,
+    noting_unlisted,
+    project,
+)
+from .text import edited
+
+if TYPE_CHECKING:
+    from ..workflows.edited import Edited
+
+
+class _Options(Options):
+    source: str
+    name: str
+    message: str
+    exact: bool
+    old_base: str | None
+    names: list[str]
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    sources = (
+        "an upstream commit or Change-Id, a patch file, a URL, or a folder with an edited copy of the package"
+    )
+    parser.add_argument("source", metavar="SOURCE", help=sources)
+    add_tree(parser)
+    add_upstream(parser)
+    parser.add_argument("--name", default="", help="the patch's file name (default: from its subject)")
+    parser.add_argument("-m", "--message", default="", help="the message of a patch made from an edited copy")
+    parser.add_argument(
+        "--exact", action="store_true", help="take this very commit, not its backport nearest the base"
+    )
+    add_dry_run(parser)
+
+
+def _refresh_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    add_tree(parser)
+    old_base = "the base that the patches apply to (default: the settings' base, if TREE is given)"
+    parser.add_argument("--from", dest="old_base", metavar="TREE", help=old_base)
+    add_upstream(parser)
+    add_dry_run(parser)
+
+
+def _drop_options(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument("names", nargs="+", metavar="PATCH")
+    add_dry_run(parser)
+
+
+def _add(options: _Options) -> Edited:
+    settings = project(options)
+    return kit.add_patch(
+        noting_unlisted(settings.series()),
+        options.source,
+        settings.tree(options.tree),
+        upstream=options.upstream,
+        name=options.name,
+        message=options.message,
+        exact=options.exact,
+        dry_run=options.dry_run,
+    )
+
+
+def _refresh(options: _Options) -> Edited:
+    settings = project(options)
+    series, tree = only(noting_unlisted(settings.series())), settings.tree(options.tree)
+    has_old_base = options.old_base or (options.tree and settings.base and not series.package.hosts_only)
+    old_base = settings.tree(options.old_base) if has_old_base else None
+    return kit.refresh_series(
+        series, tree, old_base=old_base, upstream=options.upstream, dry_run=options.dry_run
+    )
+
+
+def _drop(options: _Options) -> Edited:
+    return kit.drop_patch(noting_unlisted(project(options).series()), options.names, dry_run=options.dry_run)
+
+
+COMMANDS = (
+    Command("add", "add a patch to the series", _Options, _add_options, _add, edited),
+    Command(
+        "refresh",
+        "carry the series onto a new base, by three-way merge",
+        _Options,
+        _refresh_options,
+        _refresh,
+        edited,
+    ),
+    Command(
+        "drop", "remove patches and their checks from the series", _Options, _drop_options, _drop, edited
+    ),
+)
