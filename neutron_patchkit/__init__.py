@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from .workflows.add import add_patch as add_patch
     from .workflows.build import build_image as build_image
     from .workflows.deploy import allow_in_kyverno as allow_in_kyverno
-    from .workflows.deploy import set_override as set_override
     from .workflows.drop import drop_patch as drop_patch
     from .workflows.host_apply import apply_to_host as apply_to_host
     from .workflows.host_state import host_status as host_status
     from .workflows.host_state import rollback_host as rollback_host
     from .workflows.judge import bump_check as bump_check
     from .workflows.overlay import write_overlay as write_overlay
+    from .workflows.override import set_override as set_override
     from .workflows.planning import plan as plan
     from .workflows.refresh import refresh_series as refresh_series
     from .workflows.release_table import releases as releases
@@ -58,7 +58,7 @@ _HOMES = {
     "refresh_series": "workflows.refresh",
     "releases": "workflows.release_table",
     "rollback_host": "workflows.host_state",
-    "set_override": "workflows.deploy",
+    "set_override": "workflows.override",
     "smoke": "workflows.smoke_test",
     "upgrade": "workflows.upgrade",
     "verify_rollout": "workflows.verify",
