@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .workflows.host_apply import apply_to_host as apply_to_host
     from .workflows.host_state import host_status as host_status
     from .workflows.host_state import rollback_host as rollback_host
+    from .workflows.init import init_project as init_project
     from .workflows.judge import bump_check as bump_check
     from .workflows.overlay import write_overlay as write_overlay
     from .workflows.override import set_override as set_override
@@ -51,6 +52,7 @@ _HOMES = {
     "bump_check": "workflows.judge",
     "drop_patch": "workflows.drop",
     "host_status": "workflows.host_state",
+    "init_project": "workflows.init",
     "load_series": "patch.series",
     "load_settings": "project.settings",
     "open_tree": "trees",

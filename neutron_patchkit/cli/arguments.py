@@ -4,7 +4,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from . import cluster, host, judge, override, ship, upkeep
+from . import cluster, host, init, judge, override, ship, upkeep
 from .command import Command, O, R
 
 _EXIT = "exit status: 0 done or nothing to do, 1 the answer is no, 2 no answer (bad input, usage or network)"
@@ -12,6 +12,7 @@ _EXIT = "exit status: 0 done or nothing to do, 1 the answer is no, 2 no answer (
 COMMANDS: dict[str, Command[Any, Any]] = {
     command.name: command
     for command in (
+        *init.COMMANDS,
         *upkeep.COMMANDS,
         *ship.COMMANDS,
         *judge.COMMANDS,

@@ -36,14 +36,21 @@ def load_settings(start: files.StrPath = ".") -> Project:
         # Another project's file is none of our business, even if it is broken.
         data = files.read_bytes(path, limits.DOCUMENT_BYTES) if path.is_file() else b""
         if re.search(rb"neutron[-_]patchkit", data.replace(b"\0", b"")):
-            text = files.read_text(path)
-            tools = _parse(text, path).get("tool")
-            if isinstance(tools, dict) and "neutron_patchkit" in tools:
-                raise PatchkitError(
-                    f"the table is spelled [tool.{TABLE}]", where=_place(path, text, "neutron_patchkit")
-                )
-            if isinstance(tools, dict) and TABLE in tools:
-                return _Reader(path, text).project(tools[TABLE])
+            project = parse_settings(path, files.read_text(path))
+            if project.path:
+                return project
+    return Project()
+
+
+def parse_settings(path: Path, text: str) -> Project:
+    """Return the settings in the text of this pyproject.toml. They are empty if it has none."""
+    tools = _parse(text, path).get("tool")
+    if isinstance(tools, dict) and "neutron_patchkit" in tools:
+        raise PatchkitError(
+            f"the table is spelled [tool.{TABLE}]", where=_place(path, text, "neutron_patchkit")
+        )
+    if isinstance(tools, dict) and TABLE in tools:
+        return _Reader(path, text).project(tools[TABLE])
     return Project()
 
 
