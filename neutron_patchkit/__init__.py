@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .trees import open_tree as open_tree
     from .workflows.add import add_patch as add_patch
     from .workflows.build import build_image as build_image
+    from .workflows.build import build_project as build_project
     from .workflows.deploy import allow_in_kyverno as allow_in_kyverno
     from .workflows.drop import drop_patch as drop_patch
     from .workflows.host_apply import apply_to_host as apply_to_host
@@ -27,11 +28,13 @@ if TYPE_CHECKING:
     from .workflows.init import init_project as init_project
     from .workflows.judge import bump_check as bump_check
     from .workflows.overlay import write_overlay as write_overlay
+    from .workflows.overlay import write_overlays as write_overlays
     from .workflows.override import set_override as set_override
     from .workflows.planning import plan as plan
     from .workflows.refresh import refresh_series as refresh_series
     from .workflows.release_table import releases as releases
     from .workflows.smoke_test import smoke as smoke
+    from .workflows.smoke_test import smoke_project as smoke_project
     from .workflows.upgrade import upgrade as upgrade
     from .workflows.verify import verify_rollout as verify_rollout
 
@@ -45,6 +48,9 @@ _HOMES = {
     "Project": "project.model",
     "Settings": "project.model",
     "Tree": "trees",
+    "build_project": "workflows.build",
+    "write_overlays": "workflows.overlay",
+    "smoke_project": "workflows.smoke_test",
     "add_patch": "workflows.add",
     "allow_in_kyverno": "workflows.deploy",
     "apply_to_host": "workflows.host_apply",

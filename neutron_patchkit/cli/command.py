@@ -3,22 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 import neutron_patchkit as kit
 
+from ..workflows.each import Each, Result
 from . import terminal
 
 Lines = Iterator[str]
-
-
-class Result(Protocol):
-    @property
-    def ok(self) -> bool:
-        """False where the command exits 1."""
-
-    @property
-    def notes(self) -> tuple[str, ...]: ...
 
 
 class Options(Namespace):
@@ -62,6 +54,20 @@ _TREES = """a TREE is one of these; left out, it is the settings' base:
   python:/usr/bin/python3 what that interpreter imports"""
 
 
+def for_each(text: Callable[[R], Lines], *, titled: bool = False) -> Callable[[R | Each[R]], Lines]:
+    """Extend the text of one result to a whole project's."""
+
+    def lines(result: R | Each[R]) -> Lines:
+        if not isinstance(result, Each):
+            yield from text(result)
+            return
+        for number, (name, own) in enumerate(result.results.items()):
+            yield from ([""] * bool(number) + [f"{name}:"]) * titled
+            yield from text(own)
+
+    return lines
+
+
 def project(options: Options) -> "kit.Project":
     """Load the settings, narrowed to the images and the series that the options name."""
     return kit.load_settings().select(options.only, options.package, options.patches)
@@ -69,8 +75,7 @@ def project(options: Options) -> "kit.Project":
 
 def noting_unlisted(every: "list[kit.Series]") -> "list[kit.Series]":
     for series in every:
-        paths = (series.folder / name for name in series.unlisted)
-        terminal.complain(*(f"note: {path} is not in the series, so it is not used" for path in paths))
+        terminal.complain(*(f"note: {note}" for note in series.notes))
     return every
 
 

@@ -16,6 +16,7 @@ from .command import (
     add_python,
     add_selection,
     add_tree,
+    for_each,
     noting_unlisted,
     project,
 )
@@ -23,6 +24,7 @@ from .text import check_lines, count
 
 if TYPE_CHECKING:
     from ..workflows.build import Build
+    from ..workflows.each import Each
     from ..workflows.overlay import Overlay
     from ..workflows.smoke_test import Smoke
 
@@ -34,7 +36,9 @@ class _Options(Options):
     from_root: bool
     tag: list[str]
     no_tag: bool
-    expect: str | None
+    expect: list[str]
+    push: list[str]
+    built: str
     image: str
     run: str
     python: str
@@ -60,7 +64,9 @@ def _build_options(parser: ArgumentParser) -> None:
     destinations = (
         "host/name:tag, oci:DIR:TAG, oci-archive:FILE[:NAME] or docker-archive:FILE[:NAME]; repeatable"
     )
-    parser.add_argument("-t", "--tag", action="append", required=True, metavar="DEST", help=destinations)
+    parser.add_argument("-t", "--tag", action="append", default=[], metavar="DEST", help=destinations)
+    push = "each image to its repository:TAG; repeatable"
+    parser.add_argument("--push", action="append", default=[], metavar="TAG", help=push)
     parser.add_argument(
         "--platform",
         dest="platforms",
@@ -71,7 +77,8 @@ def _build_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-tag", action="store_true", help="push by digest only, to test before any tag moves"
     )
-    parser.add_argument("--expect", metavar="DIGEST", help="write nothing unless the build has this digest")
+    expect = "write no build that lacks this digest; repeatable with --push"
+    parser.add_argument("--expect", action="append", default=[], metavar="DIGEST", help=expect)
 
 
 def _smoke_options(parser: ArgumentParser) -> None:
@@ -79,6 +86,7 @@ def _smoke_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "image", nargs="?", default="", metavar="IMAGE", help="an image, or python:/path on this host"
     )
+    parser.add_argument("--tag", dest="built", default="", metavar="TAG", help="each image's repository:TAG")
     parser.add_argument("--platform", default="", help="such as linux/amd64")
     parser.add_argument(
         "--run", default="", metavar="PREFIX", help="put before python3, such as 'kubectl exec -i POD --'"
@@ -86,32 +94,43 @@ def _smoke_options(parser: ArgumentParser) -> None:
     add_python(parser)
 
 
-def _overlay(options: _Options) -> Overlay:
-    settings = project(options)
-    changes = kit.plan(
-        noting_unlisted(settings.series()), settings.tree(options.tree), platform=options.platform
-    )
-    return kit.write_overlay(
-        changes, options.output, root=(options.tree or settings.base) if options.from_root else None
-    )
+def _overlay(options: _Options) -> Overlay | Each[Overlay]:
+    chosen = project(options)
+    if len(chosen.images) > 1 and not options.from_root:
+        return kit.write_overlays(chosen, options.output, options.tree, platform=options.platform)
+    changes = kit.plan(chosen.series(), chosen.tree(options.tree), platform=options.platform)
+    root = (options.tree or chosen.base) if options.from_root else None
+    return kit.write_overlay(changes, options.output, root=root)
 
 
-def _build(options: _Options) -> Build:
-    settings = project(options)
-    series, base = noting_unlisted(settings.series()), settings.tree(options.tree)
+def _build(options: _Options) -> Build | Each[Build]:
+    chosen, tag = project(options), not options.no_tag
     platforms = [platform for listed in options.platforms for platform in listed.split(",")]
-    return kit.build_image(
-        series, base, options.tag, platforms=platforms, tag=not options.no_tag, expect=options.expect
-    )
+    if bool(options.push) == bool(options.tag):
+        raise kit.PatchkitError("give either --push TAG or -t DEST")
+    if options.push:
+        if options.tree:
+            raise kit.PatchkitError("--push builds on the settings' bases", hint="for another, use -t DEST")
+        return kit.build_project(chosen, options.push, platforms=platforms, tag=tag, expect=options.expect)
+    image, expect = chosen.image(), options.expect[-1] if options.expect else None
+    base = image.tree(options.tree)
+    return kit.build_image(image.series(), base, options.tag, platforms=platforms, tag=tag, expect=expect)
 
 
-def _smoke(options: _Options) -> Smoke:
-    series = noting_unlisted(project(options).series())
-    return kit.smoke(series, options.image, run=options.run, platform=options.platform, python=options.python)
+def _smoke(options: _Options) -> Smoke | Each[Smoke]:
+    from ..project.judging import as_built
+
+    chosen, platform, python = project(options), options.platform, options.python
+    if options.built:
+        if options.image or options.run:
+            raise kit.PatchkitError("--tag takes the place of an image and of --run")
+        return kit.smoke_project(chosen, options.built, platform=platform, python=python)
+    series = noting_unlisted(as_built(chosen.publisher_of(options.image)))
+    return kit.smoke(series, options.image, run=options.run, platform=platform, python=python)
 
 
 def _nothing_built(drop_override: bool) -> str:
-    return f"The series is empty, so nothing was built. {REMOVE_OVERRIDE if drop_override else ''}".rstrip()
+    return f"No patch is needed, so nothing was built. {REMOVE_OVERRIDE if drop_override else ''}".rstrip()
 
 
 def _called_out(result: Overlay | Build) -> Lines:
@@ -132,9 +151,9 @@ def _overlay_text(result: Overlay) -> Lines:
 def _build_text(result: Build) -> Lines:
     """Only the references go to standard output, so that a script can capture them."""
     if result.image is None:
-        terminal.complain(_nothing_built(result.drop_override))
+        terminal.complain(f"{result.name}: {_nothing_built(result.drop_override)}".removeprefix(": "))
     summary = (
-        f"{each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted"
+        f"{result.name} {each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted".lstrip()
         for each in result.platforms
     )
     terminal.complain(*summary, *_called_out(result))
@@ -153,7 +172,7 @@ COMMANDS = (
         _Options,
         _overlay_options,
         _overlay,
-        _overlay_text,
+        for_each(_overlay_text, titled=True),
     ),
     Command(
         "build",
@@ -161,7 +180,14 @@ COMMANDS = (
         _Options,
         _build_options,
         _build,
-        _build_text,
+        for_each(_build_text),
     ),
-    Command("smoke", "run the series' checks inside an image", _Options, _smoke_options, _smoke, _smoke_text),
+    Command(
+        "smoke",
+        "run the series' checks inside an image",
+        _Options,
+        _smoke_options,
+        _smoke,
+        for_each(_smoke_text, titled=True),
+    ),
 )

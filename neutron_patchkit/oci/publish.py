@@ -18,7 +18,7 @@ def publish(
     epoch: int | None,
     *,
     tag: bool,
-    expect: str | None,
+    expect: Sequence[str],
 ) -> list[Destination]:
     """The destinations, each with the digest that it now holds."""
     kinds = {isinstance(destination, LocalReference) for destination in destinations}
@@ -27,9 +27,10 @@ def publish(
         name._replace(digest=builds[isinstance(name, LocalReference)].root.descriptor.digest)
         for name in destinations
     ]
-    if expect is not None and expect not in [name.digest for name in written]:
+    if expect and not any(name.digest in expect for name in written):
         raise Refusal(
-            f"the build has the digest {written[0].digest}, not {expect!r}", hint="its inputs have changed"
+            f"the build has the digest {written[0].digest}, not {' or '.join(map(repr, expect))}",
+            hint="its inputs have changed",
         )
     places: dict[Path, list[LocalReference]] = defaultdict(list)
     for name in destinations:

@@ -237,6 +237,12 @@ class Series:
         return {path for patch in self.patches for path in patch.paths}
 
     @property
+    def notes(self) -> list[str]:
+        """What its folder and its patches hold that is not applied."""
+        unused = [f"{self.folder / name} is not in the series, so it is not used" for name in self.unlisted]
+        return unused + [note for patch in self.patches for note in patch.notes]
+
+    @property
     def digests(self) -> dict[str, str]:
         """Each patch's SHA-256 by its name, in the series' order."""
         return {patch.name: patch.sha256 for patch in self.patches}

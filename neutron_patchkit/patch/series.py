@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,6 +77,20 @@ def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) ->
         commits = [commit.reversed() for commit in reversed(commits)]
     digest = hashlib.sha256(data).hexdigest()
     return Patch(entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes))
+
+
+def with_contents(series: Series, contents: Mapping[Path, bytes]) -> Series:
+    """Return the series as it would be read if these patch files had these contents."""
+
+    def current(patch: Patch) -> Patch:
+        line = SeriesLine(patch.name, patch.strip, patch.is_reversed)
+        return (
+            parse_patch(contents[patch.path], line, patch.path, series.package)
+            if patch.path in contents
+            else patch
+        )
+
+    return replace(series, patches=tuple(map(current, series.patches)))
 
 
 def parse_series(text: str, where: object) -> list[SeriesLine]:

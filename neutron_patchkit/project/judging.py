@@ -16,6 +16,8 @@ from ..verdict.history import UNSETTLED, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import judge_series
 from .dropping import Dropping
+from .model import Image
+from .targets import targets_of
 
 if TYPE_CHECKING:
     from ..upstream.history import History
@@ -32,6 +34,7 @@ class PatchVerdict:
     advice: str
     evidence: tuple[Evidence, ...]
     platforms: dict[str, Verdict] = field(default_factory=dict)
+    image: str = ""
 
 
 def verdicts_on(
@@ -51,7 +54,14 @@ def verdicts_on(
         elif location:
             advice = advice.removesuffix(", or give --upstream")
         yield PatchVerdict(
-            patch.name, series.package.name, overall.verdict, action, advice, overall.evidence, platforms
+            patch.name,
+            series.package.name,
+            overall.verdict,
+            action,
+            advice,
+            overall.evidence,
+            platforms,
+            series.image,
         )
 
 
@@ -106,3 +116,13 @@ def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series
     spent = [patch.name for patch in verdicts if patch.action == "drop" and patch.name in shared]
     notes = [f"{name} is left out for {series.package.name}: {tree.name} already has it" for name in spent]
     return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent)), notes
+
+
+def as_built(image: Image) -> list[Series]:
+    """Return the series as the image is built with them. Its base is read only if it shares a patch."""
+    every = image.series()
+    shared = [
+        each for each in every if any(Dropping([each]).holders(each, patch) for patch in each.patches[:1])
+    ]
+    tree = targets_of(shared, image.tree())[0].tree if shared and image.base else None
+    return [still_needed(each, tree)[0] if tree and each in shared else each for each in every]

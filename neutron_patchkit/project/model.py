@@ -126,6 +126,15 @@ class Project:
             raise PatchkitError(what, hint=f"they have: {', '.join(image.name for image in self.images)}")
         return found[0]
 
+    def publisher_of(self, name: str) -> Image:
+        """Return the image that `name` is a build of, going by its repository, or the only image."""
+        found = [
+            i
+            for i in self.images
+            if i.repository and re.match(rf"(docker://)?{re.escape(i.repository)}[:@]", name)
+        ]
+        return found[0] if found else self.image()
+
     def package(self, name: str | None = None) -> Package:
         """Return the entry called `name`, or the only one. A name that has no entry gets the defaults."""
         if name:
@@ -166,6 +175,11 @@ class Project:
         """Return a stand-in image for a package that none of these carries, such as one for hosts."""
         image = images[0] if len(images) == 1 else Image(settings=self.path)
         return replace(image, carries=tuple(e for e in _named(package, self.carries) if e.package.hosts_only))
+
+    def with_series(self, every: list[Series]) -> "Project":
+        """Return the project with these series on its only image."""
+        carries = tuple(SeriesSetting(each.package.name, each.package, each.folder) for each in every)
+        return replace(self, images=(replace(self.image(), carries=carries),))
 
     def with_prefix(self, prefix: str) -> "Project":
         """Return the project with this `atmosphere_image_prefix` before the collection's images."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import PatchkitError
 from ..patch.model import Series
 from ..trees import Tree, TreeLike
-from .model import COLLECTION, Image, Project, SeriesSetting, short_name
+from .model import COLLECTION, Image, Project, short_name
 
 SeriesLike = Series | Iterable[Series]
 Subject = Project | SeriesLike
@@ -52,9 +52,7 @@ def targets_of(subject: Subject, tree: TreeLike | None = None) -> list[Target]:
         raise PatchkitError("no tree was given")
     else:
         every = listed(subject)
-        image = Image(
-            every[0].image, carries=tuple(SeriesSetting(s.package.name, s.package, s.folder) for s in every)
-        )
+        image = Image(every[0].image, carries=Project().with_series(every).image().carries)
         targets = [Target(image, every, image.tree(tree))]
     for target in targets:
         target.tree.share_with(targets[0].tree)

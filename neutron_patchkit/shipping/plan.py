@@ -47,7 +47,6 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),
-        notes=tuple(note for patch in series.patches for note in patch.notes),
     )
 
 

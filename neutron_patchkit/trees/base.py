@@ -189,6 +189,9 @@ def only_copy(package: Package, where: object, listings: Mapping[str, Collection
 class Tree(ABC):
     """A folder, archive, release, revision, image or interpreter."""
 
+    notes: tuple[str, ...] = ()
+    """What the user should know of how it was found."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self._expected: dict[str, tuple[str, ...]] = dict.fromkeys(("pyvenv", "pbr", "PKG-INFO"), ("",))

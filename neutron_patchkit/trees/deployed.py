@@ -15,7 +15,12 @@ def in_collection(
     """Open the image that these keys name, or else that of the service with one of these names."""
     from ..deploy.collection import AtmosphereCollection
 
-    return ImageTree(AtmosphereCollection(path, prefix).pinned_image(keys, names))
+    collection = AtmosphereCollection(path, prefix)
+    tree = ImageTree(collection.pinned_image(keys, names))
+    tree.notes = tuple(
+        f"{path} has no key {key}, so nothing reads it" for key in keys if key not in collection.keys
+    )
+    return tree
 
 
 def in_cluster(name: str) -> ImageTree:

@@ -1,7 +1,7 @@
 """The base image plus one layer, for every platform."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..errors import PatchkitError, own_errors
@@ -9,12 +9,13 @@ from ..fs.files import source_date_epoch
 from ..oci.publish import publish
 from ..project.dropping import Dropping
 from ..project.judging import still_needed
-from ..project.targets import SeriesLike
+from ..project.model import Project
+from ..project.targets import SeriesLike, Target, listed, targets_of
 from ..runtime.threads import in_parallel
 from ..shipping.image import parse_destination, plan_image
 from ..trees import TreeLike
 from ..trees.image import ImageTree
-from .planning import meet
+from .each import Each, gathered
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Build:
     drop_override: bool = False
     notes: tuple[str, ...] = ()
     ok: bool = True
+    name: str = ""
+    """The image's name in the project."""
+
+
+_Writer = Callable[[bool, Sequence[str]], Build]
 
 
 @own_errors()
@@ -53,36 +59,71 @@ def build_image(
     Without `tag`, a registry gets it by digest only.
     With `expect`, nothing is written unless it has that digest.
     """
-    every, tree = meet(series, base)
+    target = targets_of(listed(series), base)[0]
+    return _planned(target, [to] if isinstance(to, str) else to, platforms)(
+        tag, [] if expect is None else [expect]
+    )
+
+
+@own_errors()
+def build_project(
+    project: Project,
+    tags: str | Sequence[str],
+    *,
+    platforms: Sequence[str] = (),
+    tag: bool = True,
+    expect: Sequence[str] = (),
+) -> Each[Build]:
+    """Push each image to its `repository`, under each of `tags`. Nothing is pushed unless all can be built.
+
+    With `expect`, each image must have one of those digests.
+    """
+    targets = targets_of(project)
+    for image, every, _ in targets:
+        if not image.repository:
+            raise PatchkitError(f"the image {image.name} has no `repository`", where=project.path or "")
+        if lacking := Dropping(every).unjudged_packages(every[0]):
+            message = f"{image.name} would be published without the patches of {', '.join(lacking)}"
+            raise PatchkitError(message, hint="leave out --package and --patches")
+
+    def plan_one(target: Target) -> _Writer:
+        names = [f"{target.image.repository}:{name}" for name in ([tags] if isinstance(tags, str) else tags)]
+        return _planned(target, names, platforms)
+
+    builds = in_parallel(lambda write: write(tag, expect), in_parallel(plan_one, targets))
+    return gathered({target.image.name: build for target, build in zip(targets, builds, strict=True)})
+
+
+def _planned(target: Target, to: Sequence[str], platforms: Sequence[str]) -> _Writer:
+    """Plan an image, and return the function that writes it."""
+    name, whole, tree = target.image.name, target.series, target.tree
     if not isinstance(tree, ImageTree):
-        raise PatchkitError(
-            "the base must be an image", where=tree.name, hint="`patchkit overlay` takes other trees"
-        )
-    destinations = [parse_destination(name, tree) for name in ([to] if isinstance(to, str) else to)]
+        hint = "`patchkit overlay` takes other trees"
+        raise PatchkitError("the base must be an image", where=tree.name, hint=hint)
+    destinations = [parse_destination(text, tree) for text in to]
     if not destinations:
         raise PatchkitError("no destination was given")
-    dropping, first = Dropping(every), every[0]
-    narrowed = [still_needed(each, tree) for each in every]
+    narrowed = [still_needed(each, tree, platforms[0] if len(platforms) == 1 else "") for each in whole]
     every = [each for each, _ in narrowed if each.patches]
+    lacking = Dropping(whole).unjudged_packages(whole[0])
+    notes = [note for each in whole for note in each.notes] + [note for _, own in narrowed for note in own]
+    notes += [f"this image lacks the patches of {package}" for package in lacking]
+    result = Build(None, base=tree.name, notes=(*notes,), name=name)
     if not every:
-        return Build(None, base=tree.name, drop_override=dropping.ends_override(first))
+        is_free = Dropping(whole, lambda series, patch: True).ends_override(whole[0])
+        return lambda tag, expect: replace(result, drop_override=is_free)
     tree.pinned()
     epoch = source_date_epoch()
     planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
-    additions = [addition for addition, _ in planned]
-    written = [
-        str(name)
-        for name in publish(
-            additions, destinations, epoch, tag=tag, expect=expect and expect.rpartition("@")[2]
-        )
-    ]
     built = [
-        PlatformBuild(addition.image.platform, (*changes.written,), (*changes.deleted,))
-        for addition, changes in planned
+        PlatformBuild(a.image.platform, (*changes.written,), (*changes.deleted,)) for a, changes in planned
     ]
     changes = planned[0][1]
-    notes = [*dict.fromkeys(note for _, each in planned for note in each.notes)]
-    notes += [f"this image lacks the patches of {name}" for name in dropping.unjudged_packages(first)]
-    return Build(
-        written[0], (*written,), tree.name, (*built,), changes.skipped, changes.migrations, notes=(*notes,)
-    )
+    result = replace(result, platforms=(*built,), skipped=changes.skipped, migrations=changes.migrations)
+
+    def write(tag: bool, expect: Sequence[str]) -> Build:
+        digests = [name.rpartition("@")[2] for name in expect]
+        written = publish([addition for addition, _ in planned], destinations, epoch, tag=tag, expect=digests)
+        return replace(result, image=str(written[0]), images=tuple(map(str, written)))
+
+    return write

@@ -6,7 +6,13 @@ from pathlib import Path
 from ..errors import PatchkitError, own_errors
 from ..fs import files, outputs
 from ..patch.changeset import ChangeSet
+from ..project.model import Project
+from ..project.targets import targets_of
+from ..runtime.threads import in_parallel
 from ..shipping.overlay import write_folder, write_tar
+from ..trees import TreeLike
+from .each import Each, gathered
+from .planning import plan
 
 
 @dataclass(frozen=True)
@@ -50,3 +56,18 @@ def write_overlay(changes: ChangeSet, output: files.StrPath, *, root: files.StrP
         changes.drop_override,
         changes.notes,
     )
+
+
+@own_errors()
+def write_overlays(
+    project: Project, output: files.StrPath, tree: TreeLike | None = None, *, platform: str = ""
+) -> Each[Overlay]:
+    """Write each image's overlay: to `output`/NAME, or to STEM-NAME.tar if `output` is STEM.tar."""
+    path, targets = Path(output), targets_of(project, tree)
+    plans = in_parallel(lambda target: plan(target.series, target.tree, platform=platform), targets)
+    written = {}
+    for target, changes in zip(targets, plans, strict=True):
+        name = target.image.name
+        place = path.with_stem(f"{path.stem}-{name}") if path.suffix == ".tar" else path / name
+        written[name] = write_overlay(changes, place)
+    return gathered(written)

@@ -1,5 +1,6 @@
 """A series meets a tree, and gives a ChangeSet."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -9,21 +10,25 @@ from ..patch.changeset import ChangeSet
 from ..patch.model import Series
 from ..project.dropping import Dropping
 from ..project.judging import still_needed
-from ..project.targets import SeriesLike, listed
+from ..project.targets import SeriesLike, listed, targets_of
 from ..shipping.plan import plan_copy
-from ..trees import Tree, TreeLike, open_tree
+from ..trees import Tree, TreeLike
 
 REMOVE_OVERRIDE = (
     "Remove the image override rather than ship an unmodified image: `patchkit override --remove`."
 )
 
 
+def free_images(names: Iterable[str]) -> str:
+    """Return the advice for these images of a project, which need no patch."""
+    images = ", ".join(dict.fromkeys(names))
+    return f"No patch is needed in {images}: `patchkit override --tag TAG` removes the override."
+
+
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
     """The arguments of a public function, with the tree told what will be read from it."""
-    every, tree = listed(series), open_tree(tree)
-    for each in every:
-        tree.expect(each.package, each.paths)
-    return every, tree
+    _, every, opened = targets_of(listed(series), tree)[0]
+    return every, opened
 
 
 @own_errors()
@@ -33,7 +38,7 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
     plans = []
     for whole in every:
         each, notes = still_needed(whole, tree, platform)
-        plans.append(ChangeSet(tree.name, notes=(*notes,)))
+        plans.append(ChangeSet(tree.name, notes=(*whole.notes, *notes)))
         if not each.patches:
             continue
         first, *others = (plan_copy(each, copy) for copy in tree.open_for(each.package, platform))

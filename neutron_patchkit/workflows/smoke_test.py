@@ -10,7 +10,10 @@ from ..checks.engines import ask_image
 from ..checks.running import Check, run_checks
 from ..documents import Json
 from ..errors import PatchkitError, own_errors
+from ..project.judging import as_built
+from ..project.model import Project
 from ..project.targets import SeriesLike, listed
+from .each import Each, gathered
 
 _MACHINES = {
     "amd64": "x86_64",
@@ -64,3 +67,16 @@ def smoke(
             0, Check(f"it runs as {platform}", machine.startswith(_MACHINES[architecture]), machine)
         )
     return Smoke(image, (*checks,), all(check.passed for check in checks))
+
+
+@own_errors()
+def smoke_project(project: Project, tag: str, *, platform: str = "", python: str = "python3") -> Each[Smoke]:
+    """Test `repository:tag` of each image that needs a patch."""
+    results = {}
+    for image in project.select().images:
+        if not image.repository:
+            raise PatchkitError(f"the image {image.name} has no `repository`", where=project.path or "")
+        every = as_built(image)
+        if any(each.patches for each in every):
+            results[image.name] = smoke(every, f"{image.repository}:{tag}", platform=platform, python=python)
+    return gathered(results)

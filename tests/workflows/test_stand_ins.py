@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from neutron_patchkit.patch.model import Package
-from neutron_patchkit.patch.series import Entry, parse_patch
+from neutron_patchkit.patch.series import SeriesLine, parse_patch
 from neutron_patchkit.upstream.history import History
 from neutron_patchkit.upstream.repository import Repository
 from tests.support import PACKAGE, Repo, project
@@ -94,6 +94,6 @@ def test_history_consults_a_twin_only_on_a_branch_and_where_adapting_was_needed(
     fix, twin = land(upstream, applies=applies)
     upstream.git("update-ref", ref, fix)
     upstream.git("branch", "-D", "master")
-    (commit,) = parse_patch(upstream.export(fix).encode(), Entry("x"), Path("x"), Package("pkg")).commits
+    (commit,) = parse_patch(upstream.export(fix).encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits
     sighting = History(Repository("upstream"), twin).sighting(commit, search_diffs=False)
     assert len(list(sighting.results)) == consulted
