@@ -30,7 +30,7 @@ def test_an_inventorys_diff_shows_only_our_key(text, form, patchkit):
 def test_the_settings_diff_shows_only_the_pin(patchkit):
     project(base=write("old", PACKAGE), top="# token S3CRET")
     write("new", {**PACKAGE, "pkg/conf.py": MOVED})
-    out = patchkit("bump-check", "new", "--write").out
+    out = patchkit("bump-check", "new", "--write", "--dry-run").out
     assert '+base = "new"' in out and "S3CRET" not in out
 
 

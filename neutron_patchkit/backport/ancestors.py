@@ -1,5 +1,6 @@
 """The files that a series' commits were made from, for a three-way merge."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
@@ -7,7 +8,7 @@ from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import apply_commit
 from ..patch.model import Commit, Files, Series
-from ..trees import TreeLike, open_tree
+from ..trees import Tree
 from ..upstream.repository import Blob, Repository
 
 
@@ -15,7 +16,7 @@ class Ancestors:
     """Nothing is fetched unless a merge needs it."""
 
     def __init__(
-        self, series: Series, old_base: TreeLike | None, upstream: StrPath, notes: list[str]
+        self, series: Series, old_base: Callable[[], Tree] | None, upstream: StrPath, notes: list[str]
     ) -> None:
         self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
         self._on_old_base = cache(self._read_old_base)
@@ -31,7 +32,7 @@ class Ancestors:
     def _read_old_base(self) -> Files:
         try:
             if self._old_base is not None:
-                tree = open_tree(self._old_base)
+                tree = self._old_base()
                 tree.expect(self._series.package, self._series.paths)
                 return tree.open(self._series.package)[0].read(self._series.paths)
         except PatchkitError as error:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import neutron_patchkit as kit
 
-from ..project.targets import only
+from ..workflows.each import Each, gathered
 from . import markdown
 from .command import (
     Command,
@@ -18,10 +20,10 @@ from .command import (
     add_selection,
     add_tree,
     add_upstream,
-    noting_unlisted,
+    for_each,
     project,
 )
-from .text import aligned, base_title, place_of, release_summary
+from .text import COLUMNS, aligned, base_line, doubts, place_of, release_summary, row_of
 
 if TYPE_CHECKING:
     from ..workflows.judge import BumpCheck
@@ -33,6 +35,7 @@ WIDEST_TABLE = 4
 
 class _Options(Options):
     write: bool
+    allow_downgrade: bool
     since: str
 
 
@@ -46,8 +49,11 @@ def _bump_check_options(parser: ArgumentParser) -> None:
     add_tree(parser)
     _report(parser)
     parser.add_argument(
-        "--write", action="store_true", help="make TREE the base, and drop the contained patches"
+        "--write",
+        action="store_true",
+        help="make TREE the base, drop what it has, and merge what merges cleanly",
     )
+    parser.add_argument("--allow-downgrade", action="store_true", help="let --write move to an older release")
     add_dry_run(parser)
 
 
@@ -60,43 +66,47 @@ def _releases_options(parser: ArgumentParser) -> None:
 
 
 def _bump_check(options: _Options) -> BumpCheck:
-    settings = project(options)
-    series = noting_unlisted(settings.series())
-    if options.write or options.dry_run:
-        return kit.upgrade(
-            settings, options.tree, series=series, upstream=options.upstream, dry_run=options.dry_run
-        )
-    return kit.bump_check(series, settings.tree(options.tree), upstream=options.upstream)
+    chosen, tree, upstream = project(options), options.tree, options.upstream
+    if not options.write and not options.dry_run:
+        return kit.bump_check(chosen, tree, upstream=upstream)
+    report = kit.upgrade(
+        chosen, tree, upstream=upstream, allow_downgrade=options.allow_downgrade, dry_run=options.dry_run
+    )
+    # Once it is written, version control shows the diff better.
+    return report if options.dry_run or options.json else replace(report, diff="")
 
 
-def _releases(options: _Options) -> ReleaseTable:
-    settings = project(options)
-    series = only(noting_unlisted(settings.series()))
-    base = settings.tree() if settings.base and not options.since and not series.package.hosts_only else None
-    return kit.releases(series, since=options.since, base=base, upstream=options.upstream)
+def _releases(options: _Options) -> ReleaseTable | Each[ReleaseTable]:
+    tables = {}
+    for image in project(options).images:
+        for setting, series in zip(image.carries, image.series(), strict=True):
+            has_base = image.base and not options.since and not series.package.hosts_only
+            if setting.name not in tables:
+                base = image.tree() if has_base else None
+                tables[setting.name] = partial(kit.releases, series, since=options.since, base=base)
+    results = {name: table(upstream=options.upstream) for name, table in tables.items()}
+    return gathered(results) if len(results) > 1 else next(iter(results.values()))
 
 
 def _bump_check_text(report: BumpCheck) -> Lines:
-    yield from filter(None, [report.diff])
-    yield f"{report.base}: {base_title(report)}".removesuffix(": ")
     if report.patches:
-        header, *rows = aligned(
-            [("PATCH", "VERDICT", "ADVICE"), *((p.name, p.verdict, p.advice) for p in report.patches)]
-        )
-        yield from ("", header)
-        for patch, row in zip(report.patches, rows, strict=True):
-            yield row
-            if len(set(patch.platforms.values())) > 1:
-                yield "    " + ", ".join(
-                    f"{platform}: {verdict}" for platform, verdict in patch.platforms.items()
-                )
-            for item in patch.evidence:
-                yield f"    {place_of(item) or item.finding}: {item.detail}"
-                yield from (
-                    f"      {'patch' if line[0] == '-' else 'base '} | {line[1:]}"
-                    for line in item.differences
-                )
-    yield from ("", report.next_step)
+        yield from (*aligned([[title.upper() for title in COLUMNS], *map(row_of, report.patches)]), "")
+    for patch in (patch for patch in report.patches if patch.action == "review"):
+        yield f"{patch.image}: {patch.name}".removeprefix(": ")
+        if len(set(patch.platforms.values())) > 1:
+            yield "    " + ", ".join(
+                f"{platform}: {verdict}" for platform, verdict in patch.platforms.items()
+            )
+        for item in doubts(patch):
+            yield f"    {place_of(item) or item.finding}: {item.detail}"
+            yield from (
+                f"      {'patch' if line[0] == '-' else 'base '} | {line[1:]}" for line in item.differences
+            )
+        yield ""
+    yield from filter(None, [report.diff])
+    yield from (*map(base_line, report.images), "", report.next_step)
+    if report.todo:
+        yield from ("", "Needs a person:", *(f"  {line}" for line in report.todo))
 
 
 def _releases_text(table: ReleaseTable) -> Lines:
@@ -128,7 +138,7 @@ COMMANDS = (
         _Options,
         _releases_options,
         _releases,
-        _releases_text,
-        markdown.releases,
+        for_each(_releases_text, titled=True),
+        for_each(markdown.releases),
     ),
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from .command import Lines
-from .text import base_title, place_of, release_summary
+from .text import COLUMNS, base_line, doubts, place_of, release_summary, row_of
 
 if TYPE_CHECKING:
     from ..workflows.judge import BumpCheck
@@ -24,7 +24,7 @@ def _escaped(text: str) -> str:
     return re.sub(
         r"[\\`*_\[\]<>|&~$!#@]",
         lambda found: f"&#{ord(found[0])};" if found[0] in "<>&@" else f"\\{found[0]}",
-        " ".join(text.split()),
+        re.sub(r"\s+", " ", text),
     )
 
 
@@ -38,23 +38,28 @@ def _fenced(text: str) -> Lines:
     yield from ("", f"{fence}diff", text.rstrip("\n"), fence)
 
 
+def _with_commands(text: str) -> str:
+    """Return escaped text in which our own commands are still code."""
+    parts = re.split(r"(`patchkit [\w ./:@=+-]*`)", text)
+    return "".join(part if index % 2 else _escaped(part) for index, part in enumerate(parts))
+
+
 def bump_check(report: BumpCheck) -> Lines:
-    yield f"### Patches on {_escaped(base_title(report) or report.base)}"
-    yield from ("", f"Base: {_escaped(report.base)}", "")
     if report.patches:
-        yield from _table(
-            ("Patch", "Verdict", "Advice"), ((p.name, p.verdict, p.advice) for p in report.patches)
-        )
-    yield from ("", re.sub(r"\\`(patchkit[a-z -]*)\\`", r"`\1`", _escaped(report.next_step)))
-    for patch in report.patches:
-        yield from ("", f"#### {_escaped(patch.name)}")
-        for item in patch.evidence:
+        yield from (*_table(COLUMNS, map(row_of, report.patches)), "")
+    yield from ("### Bases", "", *(f"- {_escaped(base_line(image))}" for image in report.images))
+    for patch in (patch for patch in report.patches if patch.action == "review"):
+        yield from ("", f"### {_escaped(f'{patch.image}: {patch.name}'.removeprefix(': '))}")
+        for item in doubts(patch):
             yield from ("", f"- {_escaped(place_of(item) or item.finding)}: {_escaped(item.detail)}")
             if item.differences:
                 yield from _fenced("\n".join(item.differences))
     if report.diff:
-        yield from ("", "#### Changes", *_fenced(report.diff))
+        yield from ("", "### Changes", *_fenced(report.diff))
     yield from _notes(report.notes)
+    yield from ("", "### Next", "", _with_commands(report.next_step))
+    if report.todo:
+        yield from ("", *(f"- [ ] {_with_commands(line)}" for line in report.todo))
 
 
 def releases(table: ReleaseTable) -> Lines:

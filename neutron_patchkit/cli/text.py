@@ -9,9 +9,10 @@ from .command import Lines
 
 if TYPE_CHECKING:
     from ..checks.running import Check
+    from ..project.judging import PatchVerdict
     from ..verdict.model import Evidence
     from ..workflows.edited import Edited
-    from ..workflows.judge import BumpCheck
+    from ..workflows.judge import ImageReport
     from ..workflows.release_table import ReleaseTable
 
 
@@ -24,9 +25,23 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def base_title(report: BumpCheck) -> str:
-    releases = (f"{each.package} {each.version} ({each.series})" for each in report.packages if each.version)
-    return ", ".join(releases)
+COLUMNS = ("Image", "Package", "Patch", "Verdict", "Advice")
+_MOST_DOUBTS = 4
+
+
+def row_of(patch: PatchVerdict) -> tuple[str, ...]:
+    return patch.image or "-", patch.package, patch.name, patch.verdict, patch.advice
+
+
+def doubts(patch: PatchVerdict) -> list[Evidence]:
+    """Return the first few pieces of evidence that stand against a proof, then what history says."""
+    against = [item for item in patch.evidence if item.finding not in ("found", "history")]
+    return against[:_MOST_DOUBTS] + [item for item in patch.evidence if item.finding == "history"]
+
+
+def base_line(image: ImageReport) -> str:
+    releases = (f"{each.package} {each.version} ({each.series})" for each in image.packages if each.version)
+    return f"{image.base}: {', '.join(releases)}".removesuffix(": ")
 
 
 def place_of(evidence: Evidence) -> str:

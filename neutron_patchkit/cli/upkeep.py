@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import neutron_patchkit as kit
 
-from ..project.targets import only
 from .command import (
     Command,
     Options,
@@ -15,7 +14,6 @@ from .command import (
     add_selection,
     add_tree,
     add_upstream,
-    noting_unlisted,
     project,
 )
 from .text import edited
@@ -65,11 +63,10 @@ def _drop_options(parser: ArgumentParser) -> None:
 
 
 def _add(options: _Options) -> Edited:
-    settings = project(options)
     return kit.add_patch(
-        noting_unlisted(settings.series()),
+        project(options),
         options.source,
-        settings.tree(options.tree),
+        options.tree,
         upstream=options.upstream,
         name=options.name,
         message=options.message,
@@ -79,17 +76,17 @@ def _add(options: _Options) -> Edited:
 
 
 def _refresh(options: _Options) -> Edited:
-    settings = project(options)
-    series, tree = only(noting_unlisted(settings.series())), settings.tree(options.tree)
-    has_old_base = options.old_base or (options.tree and settings.base and not series.package.hosts_only)
-    old_base = settings.tree(options.old_base) if has_old_base else None
     return kit.refresh_series(
-        series, tree, old_base=old_base, upstream=options.upstream, dry_run=options.dry_run
+        project(options),
+        options.tree,
+        old_base=options.old_base,
+        upstream=options.upstream,
+        dry_run=options.dry_run,
     )
 
 
 def _drop(options: _Options) -> Edited:
-    return kit.drop_patch(noting_unlisted(project(options).series()), options.names, dry_run=options.dry_run)
+    return kit.drop_patch(project(options), options.names, dry_run=options.dry_run)
 
 
 COMMANDS = (

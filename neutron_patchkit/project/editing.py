@@ -11,27 +11,41 @@ from .. import limits
 from ..fs import edits, files
 from ..patch.model import Series
 from ..patch.series import load_series
-from .settings import settings_of
+from ..trees import TreeLike
+from .model import Project
+from .settings import load_settings, settings_of
+from .targets import Subject, Target, listed, series_of, targets_of
 
 _KEPT = ".patchkit-removed"
 
 
 class Editor:
-    """The series as they are now that no other run can change them."""
+    """A project that no other run can change for now."""
 
-    def __init__(self, every: list[Series], root: Path) -> None:
-        self.series = [
-            replace(
-                load_series(each.folder, each.package), settings_folder=each.settings_folder, image=each.image
-            )
-            for each in every
-        ]
-        self._root = root
+    def __init__(self, subject: Subject, root: Path) -> None:
+        self._subject, self._root = subject, root
+        self._series: list[Series] = []
         self.notes: list[str] = []
+
+    def series(self) -> list[Series]:
+        """Read the series."""
+        return self._noted(series_of(self._subject))
+
+    def targets(self, tree: TreeLike | None) -> list[Target]:
+        """Read the series, and pair them with their trees."""
+        targets = targets_of(self._subject, tree)
+        self._noted([each for target in targets for each in target.series])
+        return targets
+
+    def _noted(self, every: list[Series]) -> list[Series]:
+        self._series = every
+        for folder in {patch.path.parent for each in every for patch in each.patches}:
+            edits.remove_leftovers(folder)
+        return every
 
     def save(self, changes: edits.Edits, *, dry_run: bool) -> str:
         """Make the changes, and return their diff."""
-        patches = [patch for each in self.series for patch in each.patches]
+        patches = [patch for each in self._series for patch in each.patches]
         precious = {path for patch in patches for path in (patch.path, patch.check_file)}
         replaced = [path for path in changes if path.is_file()]
         if not dry_run and precious.intersection(replaced):
@@ -54,12 +68,34 @@ class Editor:
 
 
 @contextmanager
-def editing(every: list[Series]) -> Iterator[Editor]:
-    """Lock the project, and read its series again."""
-    settings = settings_of(every[0]).path
-    root = settings.parent if settings else every[0].folder / ".."
-    folders = [patch.path.parent for each in every for patch in each.patches]
-    with edits.exclusively([*folders, *(each.folder for each in every), *([root] if settings else [])]):
+def editing(subject: Subject) -> Iterator[Editor]:
+    """Lock the project. What another run changed while we waited is read again."""
+    if isinstance(subject, Project):
+        settings, folders = (
+            subject.path,
+            [e.folder for image in subject.select().images for e in image.carries],
+        )
+    else:
+        subject = listed(subject)
+        settings, folders = settings_of(subject[0]).path, [each.folder for each in subject]
+    root = settings.parent if settings else folders[0] / ".."
+    with edits.exclusively([*folders, *([root] if settings else [])]):
         for folder, _, _ in os.walk(root / _KEPT):
             files.remove_scratch(Path(folder))
-        yield Editor(every, root)
+        yield Editor(
+            _with_todays_bases(subject) if isinstance(subject, Project) else list(map(_reread, subject)), root
+        )
+
+
+def _reread(series: Series) -> Series:
+    fresh = load_series(series.folder, series.package)
+    return replace(series, patches=fresh.patches, unlisted=fresh.unlisted)
+
+
+def _with_todays_bases(project: Project) -> Project:
+    if not project.path:
+        return project
+    images = load_settings(project.path.parent).images
+    bases = {image.name: image.base for image in images}
+    moved = (replace(i, base=bases.get(i.name, images[0].base)) if i.base else i for i in project.images)
+    return replace(project, images=(*moved,))

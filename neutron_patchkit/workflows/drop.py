@@ -5,32 +5,36 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import PatchkitError, Refusal, own_errors
-from ..patch.model import Patch
+from ..patch.model import Patch, Series
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
-from ..project.targets import SeriesLike, listed
+from ..project.targets import Subject
 from .edited import Edited
-from .planning import REMOVE_OVERRIDE
+from .planning import REMOVE_OVERRIDE, free_images
 
 
 @own_errors()
-def drop_patch(series: SeriesLike, names: str | Collection[str], *, dry_run: bool = False) -> Edited:
+def drop_patch(series: Subject, names: str | Collection[str], *, dry_run: bool = False) -> Edited:
     """Remove patches with their checks. A name may be a path, or lack its `.patch`."""
-    with editing(listed(series)) as editor:
+    with editing(series) as editor:
+        every = editor.series()
         found = [
-            patch for name in ([names] if isinstance(names, str) else names) for patch in _named(name, editor)
+            patch
+            for name in ([names] if isinstance(names, str) else names)
+            for patch in _named(name, every, editor)
         ]
-        dropping = Dropping(editor.series, lambda _, patch: patch in found)
-        for each in editor.series:
+        dropping = Dropping(every, lambda _, patch: patch in found)
+        for each in every:
             for patch in (patch for patch in each.patches if patch in found):
                 if holders := dropping.holders(each, patch):
                     message = f"{patch.name} is also in the series of {', '.join(holders)}"
-                    raise Refusal(message, hint="to drop it for all, leave out --package")
+                    raise Refusal(message, hint="to drop it for all, leave out --package and --only")
         diff = editor.save(dropping.edits(), dry_run=dry_run)
     if not found:
         next_step = "Nothing to drop: it was dropped before."
-    elif dropping.ends_override(editor.series[0]):
-        next_step = f"The series is empty. {REMOVE_OVERRIDE}"
+    elif freed := [each.image for each in every if each.patches and dropping.ends_override(each)]:
+        is_one_image = len({each.image for each in every}) == 1
+        next_step = f"The series is empty. {REMOVE_OVERRIDE}" if is_one_image else free_images(freed)
     else:
         next_step = "See with `patchkit bump-check` that the rest still applies. Then ship it again."
     return Edited(diff, next_step, (*editor.notes,), (*dict.fromkeys(patch.name for patch in found),))
@@ -40,9 +44,9 @@ def _place(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def _named(name: str, editor: Editor) -> list[Patch]:
+def _named(name: str, every: list[Series], editor: Editor) -> list[Patch]:
     """The patch that `name` means, in each series that has it. Empty if it was dropped before."""
-    patches = [patch for each in editor.series for patch in each.patches]
+    patches = [patch for each in every for patch in each.patches]
     for spelling in (os.path.normpath(name), f"{name}.patch", f"{name}.diff"):
         found = [p for p in patches if p.name == spelling or _place(p.path) == _place(Path(spelling))]
         if len(places := {_place(patch.path): str(patch.path) for patch in found}) > 1:

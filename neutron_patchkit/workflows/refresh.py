@@ -1,22 +1,19 @@
 """Carrying the series onto a new base."""
 
-from pathlib import Path
+from functools import partial
 
-from ..backport.ancestors import Ancestors
-from ..backport.carry import carry, tidy
-from ..errors import own_errors
+from ..backport.carry import tidy
+from ..backport.rebase import Rebase
+from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
-from ..patch.apply import apply_patch, unshippable
+from ..patch.apply import unshippable
 from ..patch.problems import ApplyError
-from ..project.dropping import Dropping
-from ..project.editing import Editor, editing
-from ..project.judging import files_for
-from ..project.targets import SeriesLike, only
-from ..shipping.plan import refuse_broken
+from ..project.assessment import Assessment
+from ..project.editing import editing
+from ..project.model import COLLECTION
+from ..project.targets import Subject
 from ..trees import TreeLike
-from ..verdict.series import judge_series
 from .edited import Edited
-from .planning import meet
 
 _READ_IT = (
     "Read the diff: a clean merge can still be wrong. `patchkit bump-check TREE --write` moves the base."
@@ -25,8 +22,8 @@ _READ_IT = (
 
 @own_errors()
 def refresh_series(
-    series: SeriesLike,
-    tree: TreeLike,
+    series: Subject,
+    tree: TreeLike | None = None,
     *,
     old_base: TreeLike | None = None,
     upstream: StrPath | None = None,
@@ -35,51 +32,35 @@ def refresh_series(
     """Rewrite the patches that no longer apply to `tree`. A conflict raises Refusal and changes no patch.
 
     The merge's ancestor comes from `old_base`, or else from `upstream`, or else from the hunks themselves.
+    For a project, the bases are the default of `tree`, or of `old_base` if there is a `tree`.
     """
-    with editing([only(series)]) as editor:
-        return _refresh(editor, tree, old_base, upstream, dry_run)
-
-
-def _refresh(
-    editor: Editor, tree: TreeLike, old_base: TreeLike | None, upstream: StrPath | None, dry_run: bool
-) -> Edited:
-    (series,), tree = meet(editor.series, tree)
-    copy = tree.open(series.package)[0]
-    state = dict(base := files_for(series, copy))
-    notes: list[str] = []
-    ancestors = Ancestors(series, old_base, upstream or series.package.upstream, notes)
-    changes: dict[Path, bytes | None] = {}
-    rewritten, spent, folders = list[str](), list[str](), list[Path]()
-    for patch, judgement in zip(series.patches, judge_series(series, state), strict=True):
-        trial = dict(state)
-        if judgement.verdict == "contained":
-            spent.append(patch.name)
-        elif not apply_patch(patch, trial):
-            state = trial
-        else:
-            carried = carry(patch, state, ancestors.of, dry_run=dry_run)
-            folders += carried.folders
-            notes += carried.notes
-            if carried.data:
-                changes[patch.path] = carried.data
-            (rewritten if carried.data else spent).append(patch.name)
-    kept = [patch for patch in series.patches if patch.name not in spent]
-    if problems := [problem for patch in kept for problem in unshippable(patch, series.package)]:
-        raise ApplyError(problems, tree.name)
-    refuse_broken(base, {path: file for path, file in state.items() if file != base.get(path)}, copy)
-    diff = editor.save(changes, dry_run=dry_run)
-    dropping = Dropping([series])
-    spent = [
-        patch.name for patch in series.patches if patch.name in spent and not dropping.holders(series, patch)
-    ]
+    with editing(series) as editor:
+        targets = editor.targets(tree)
+        if old_base is not None and len(targets) > 1 and not str(old_base).startswith(COLLECTION):
+            raise PatchkitError("say with --only which image had this old base")
+        old_bases = {
+            image.name: partial(image.tree, old_base)
+            for image, every, _ in targets
+            if old_base is not None or (tree is not None and image.base and not every[0].package.hosts_only)
+        }
+        assessment = Assessment(targets, upstream)
+        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run).run()
+        spent = [row.patch.name for row in assessment.rows if row.verdict.action == "drop"] + rebased.emptied
+        for each, patch, verdict in assessment.rows:
+            if verdict.verdict != "contained" and (problems := list(unshippable(patch, each.package))):
+                raise ApplyError(problems)
+        diff = editor.save(rebased.contents, dry_run=dry_run)
     if not dry_run and not spent:
-        tidy(folders)
+        tidy(rebased.folders)
     steps = [_READ_IT] if diff else []
-    if spent:
-        steps.append(
-            f"Nothing is left of {', '.join(spent)} here: confirm with `patchkit bump-check`, then drop."
-        )
-    next_step = " ".join(steps) or "Every patch applies as it is."
+    if names := ", ".join(dict.fromkeys(spent)):
+        steps.append(f"Nothing is left of {names} here: confirm with `patchkit bump-check`, then drop.")
+    rewritten = {row.patch.name: None for row in assessment.rows if row.patch.path in rebased.contents}
     return Edited(
-        diff, next_step, (*notes, *editor.notes), (*rewritten,), adapted=bool(rewritten), ok=not spent
+        diff,
+        " ".join(steps) or "Every patch applies as it is.",
+        (*dict.fromkeys([*assessment.notes, *rebased.notes, *editor.notes]),),
+        (*rewritten,),
+        adapted=bool(rewritten),
+        ok=not spent,
     )

@@ -1,79 +1,82 @@
-"""Moving to a new base: the pin moves, and what that base has is dropped."""
+"""Moving to new bases: the pins move, what they have is dropped, and what merges cleanly is merged."""
 
+import shlex
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from .. import limits
-from ..errors import PatchkitError, own_errors
-from ..fs import files
-from ..oci.reference import is_image
-from ..project.dropping import Dropping
+from ..backport.rebase import Rebase, Rebased
+from ..errors import own_errors
+from ..fs.files import StrPath
+from ..project.assessment import Assessment, Judged
 from ..project.editing import editing
-from ..project.model import Settings
-from ..project.own_work import is_overlay
-from ..project.settings import with_bases
+from ..project.model import Project
+from ..project.moving import moved_pins, refuse_downgrade, refuse_partial_view
 from ..project.targets import SeriesLike, listed
-from ..trees import Tree, TreeLike
-from ..trees.image import ImageTree
-from .judge import BumpCheck, judge, review_step
-from .planning import REMOVE_OVERRIDE, meet
-
-_REBUILD = "Rebuild the image with `patchkit build`, and update the override with `patchkit override`."
+from ..trees import TreeLike
+from .judge import BumpCheck, named, report_on
+from .planning import REMOVE_OVERRIDE, free_images
 
 
 @own_errors()
 def upgrade(
-    settings: Settings,
+    settings: Project,
     tree: TreeLike | None = None,
     *,
     series: SeriesLike | None = None,
-    upstream: files.StrPath | None = None,
+    upstream: StrPath | None = None,
+    allow_downgrade: bool = False,
     dry_run: bool = False,
 ) -> BumpCheck:
-    """`bump_check`, then make `tree` the settings' base and drop the patches that are `contained`."""
-    with editing(listed(settings.series() if series is None else series)) as editor:
-        every, opened = meet(editor.series, settings.tree(tree))
-        if left_out := Dropping(every).unjudged_packages(every[0]):
-            message = (
-                f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
-            )
-            raise PatchkitError(message, hint="leave out --package and --patches")
-        if any(each.package.hosts_only for each in every):
-            hint = "once all are upgraded, `patchkit drop` the patches"
-            raise PatchkitError("hosts have no one base to move to", hint=hint)
-        changes = {} if tree is None else _move_pin(settings, opened)
-        report, dropping = judge(every, opened, upstream)
-        if is_overlay(every, opened):
-            hint = "give the release or image that the vendor ships"
-            raise PatchkitError("this is an overlay, not a base", where=opened.name, hint=hint)
-        diff = editor.save(changes | dropping.edits(), dry_run=dry_run)
-    review = review_step(report.patches)
-    if report.drop_override:
-        next_step = f"No patch is left. {REMOVE_OVERRIDE}"
-    elif review:
-        next_step = f"{review[0]} Then rebuild."
-    elif diff:
-        next_step = _REBUILD if isinstance(opened, ImageTree) else "Rebuild."
-    else:
-        next_step = "The base and the series are up to date."
-    return replace(
-        report, ok=not review, next_step=next_step, diff=diff, notes=(*report.notes, *editor.notes)
-    )
+    """`bump_check`, then make `tree` each image's base, and drop and merge what can be."""
+    project = settings if series is None else settings.with_series(listed(series))
+    with editing(project) as editor:
+        targets = editor.targets(tree)
+        refuse_partial_view(targets)
+        pins = {} if tree is None else moved_pins(project, targets)
+        assessment = Assessment(targets, upstream)
+        notes = [] if tree is None or allow_downgrade else refuse_downgrade(targets)
+        old_bases = {image.name: image.tree for image, _, _ in targets if tree is not None and image.base}
+        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run, is_unattended=True).run()
+        diff = editor.save({**pins, **rebased.contents, **assessment.dropping.edits()}, dry_run=dry_run)
+    assessment.rows = [_after_merging(row, rebased) for row in assessment.rows]
+    report = report_on(assessment)
+    todo = (*_todo(assessment, rebased, has_moved=tree is not None),)
+    notes = [*dict.fromkeys([*report.notes, *notes, *rebased.notes, *editor.notes])]
+    next_step = _next_step(report, project, has_changed=bool(diff))
+    return replace(report, ok=not todo, next_step=next_step, notes=(*notes,), diff=diff, todo=todo)
 
 
-def _move_pin(settings: Settings, tree: Tree) -> dict[Path, bytes | None]:
-    if not settings.path or not settings.base:
-        return {}
-    if is_image(settings.base) and not isinstance(tree, ImageTree):
-        message = "--write needs the new base image: the pinned one may still need what this tree has"
-        raise PatchkitError(message, where=tree.name, hint="give atmosphere:PATH, daemonset: or the image")
-    pin = tree.pin(settings.path.parent)
-    changes: dict[Path, bytes | None] = {
-        settings.path: with_bases(settings.path, {settings.image().name: pin})
-    }
-    for name in ("Containerfile", "Dockerfile"):
-        if (path := settings.path.with_name(name)).is_file() and "@sha256:" in settings.base:
-            changes[path] = files.read_bytes(path, limits.DOCUMENT_BYTES).replace(
-                settings.base.encode(), pin.encode()
-            )
-    return changes
+def _after_merging(row: Judged, rebased: Rebased) -> Judged:
+    is_merged = row.patch.path in rebased.contents and (row.series.image, row.patch.path) not in rebased.stuck
+    if is_merged and row.verdict.action == "review":
+        return row._replace(verdict=replace(row.verdict, action="keep", advice="keep: merged cleanly"))
+    return row
+
+
+def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Iterator[str]:
+    for image, _, _ in assessment.targets:
+        rows = [
+            row
+            for row in assessment.rows
+            if row.series.image == image.name and row.verdict.action == "review"
+        ]
+        for _, patch, verdict in rows:
+            yield f"{image.name}: {patch.name}: {rebased.stuck.get((image.name, patch.path), verdict.advice)}"
+        if any(row.verdict.verdict in ("conflict", "partial") for row in rows):
+            options = ["--only", image.name] * image.is_listed
+            options += ["--from", image.base] * bool(has_moved and image.base)
+            yield f"{image.name}: settle with `{shlex.join(['patchkit', 'refresh', *options])}`"
+
+
+def _next_step(report: BumpCheck, project: Project, *, has_changed: bool) -> str:
+    if report.drop_override and len(report.images) == 1:
+        return f"No patch is left. {REMOVE_OVERRIDE}"
+    freed = [image.name for image in report.images if image.drop_override]
+    steps = [free_images(freed)] if freed else []
+    ship = " with `patchkit build --push TAG`, then run `patchkit override --tag TAG`"
+    ship *= all(image.repository for image in project.images)
+    if names := named(report.patches, "review"):
+        steps.append(f"Review {names}. Then rebuild{ship}.")
+    elif has_changed and not report.drop_override:
+        steps.append(f"Rebuild{ship}.")
+    return " ".join(steps) or "The bases and the series are up to date."

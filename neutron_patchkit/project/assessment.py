@@ -1,0 +1,56 @@
+"""The verdicts on every series of some images, and what they let the project drop."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..fs.files import StrPath
+from ..patch.model import Patch, Series
+from ..runtime.threads import in_parallel
+from ..trees.base import Installed
+from .dropping import Dropping
+from .judging import PatchVerdict, verdicts_on
+from .own_work import is_overlay
+from .targets import Target
+
+
+class Judged(NamedTuple):
+    series: Series
+    patch: Patch
+    verdict: PatchVerdict
+
+
+class Assessment:
+    def __init__(self, targets: list[Target], upstream: StrPath | None) -> None:
+        self.targets, self._upstream = targets, upstream
+        parts = in_parallel(self._judge, targets)
+        self.copies = [copies for copies, _, _ in parts]
+        """For each target, the copies of its patched packages."""
+        self.notes = [note for _, _, notes in parts for note in notes]
+        rows = [row for _, rows, _ in parts for row in rows]
+        self._spent = {id(patch) for _, patch, verdict in rows if verdict.action == "drop"}
+        self.dropping = Dropping([each for target in targets for each in target.series], self.is_spent)
+        self.rows = list(map(self._held_if_shared, rows))
+
+    def is_spent(self, series: Series, patch: Patch) -> bool:
+        """Tell whether the patch is proved to be in this series' tree."""
+        return id(patch) in self._spent
+
+    def _judge(self, target: Target) -> tuple[list[Installed], list[Judged], list[str]]:
+        opened, rows = [], []
+        notes = [*target.tree.notes, *(note for each in target.series for note in each.notes)]
+        for each in (each for each in target.series if each.patches):
+            copies = target.tree.open(each.package)
+            verdicts = verdicts_on(each, copies, self._upstream or each.package.upstream, notes)
+            rows += [Judged(each, *pair) for pair in zip(each.patches, verdicts, strict=True)]
+            opened += copies
+        if any(row.verdict.action == "drop" for row in rows) and is_overlay(target.series, target.tree):
+            doubt = "review: this tree is an overlay, not a base"
+            rows = [row._replace(verdict=replace(row.verdict, action="review", advice=doubt)) for row in rows]
+        return opened, rows, notes
+
+    def _held_if_shared(self, row: Judged) -> Judged:
+        series, patch, verdict = row
+        if self.is_spent(series, patch) and (holders := self.dropping.holders(series, patch)):
+            advice = f"keep: {', '.join(holders)} needs it"
+            return row._replace(verdict=replace(verdict, action="keep", advice=advice))
+        return row
