@@ -1,5 +1,6 @@
 """The things that `add` makes a patch from."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,11 +31,17 @@ class Source(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def from_file(path: Path) -> Source:
-    return Source(files.read_bytes(path, limits.PATCH_BYTES), path.name)
+def names_a_commit(source: str) -> bool:
+    return not os.path.exists(source) and bool(re.fullmatch("I?[0-9a-fA-F]{7,40}", source))
 
 
-def from_url(url: str) -> Source:
+def from_file_or_url(source: str) -> Source:
+    if re.match("https?://", source):
+        return _from_url(source)
+    return Source(files.read_bytes(Path(source), limits.PATCH_BYTES), Path(source).name)
+
+
+def _from_url(url: str) -> Source:
     from ..net import http
 
     session, bare = http.session_for(url)

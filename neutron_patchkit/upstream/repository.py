@@ -23,16 +23,24 @@ class Blob(NamedTuple):
     name: str
 
 
+def _url_and_folder(location: str) -> tuple[str, Path]:
+    """Return the address to fetch from, empty for a repository on disk, and its git folder."""
+    path = Path(location.removeprefix("file://")).expanduser()
+    if not os.path.exists(path) and re.match(r"(?!file:)\w[^/]*:", location):
+        return location, cache.entry("git", redact(location))
+    return "", path / ".git" if os.path.exists(path / ".git") else path
+
+
 class Repository:
+    @staticmethod
+    def is_at_hand(location: files.StrPath) -> bool:
+        """Tell whether it can be opened without a first clone."""
+        return _url_and_folder(os.fspath(location).removeprefix("git+"))[1].exists()
+
     def __init__(self, location: files.StrPath) -> None:
         location = os.fspath(location).removeprefix("git+")
         self.name = redact(location)
-        path = Path(location.removeprefix("file://")).expanduser()
-        self._url = "" if os.path.exists(path) or not re.match(r"(?!file:)\w[^/]*:", location) else location
-        if self._url:
-            self._folder = cache.entry("git", self.name)
-        else:
-            self._folder = path / ".git" if os.path.exists(path / ".git") else path
+        self._url, self._folder = _url_and_folder(location)
         self.git = Git(self._folder)
         self._is_fresh = not self._url
         if self._url and not (self._folder / "patchkit-complete").exists():

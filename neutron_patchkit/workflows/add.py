@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..backport import sources
 from ..backport.carry import Conflict, carry, tidy
+from ..backport.routing import uses_of
 from ..errors import PatchkitError, Refusal, own_errors
 from ..fs.files import StrPath
 from ..patch.apply import apply_patch, apply_series, unshippable
@@ -16,25 +17,25 @@ from ..patch.listing import with_patch
 from ..patch.model import Patch, Series, encode
 from ..patch.problems import ApplyError
 from ..patch.series import SeriesLine, parse_patch
+from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
-from ..project.judging import files_for
-from ..project.targets import SeriesLike, only
+from ..project.judging import files_for, still_needed, verdicts_on
+from ..project.targets import Subject
 from ..shipping.plan import plan_copy
-from ..trees import TreeLike
+from ..trees import Tree, TreeLike
 from ..trees.base import Installed
 from ..urls import redact
 from ..verdict.series import judge_series
 from .edited import Edited
-from .planning import meet
 
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
 
 
 @own_errors()
 def add_patch(
-    series: SeriesLike,
+    series: Subject,
     source: StrPath,
-    tree: TreeLike,
+    tree: TreeLike | None = None,
     *,
     upstream: StrPath | None = None,
     name: str = "",
@@ -47,21 +48,47 @@ def add_patch(
     It must apply to `tree` after the rest of the series, and is merged if it does not.
     With `exact`, a commit is taken even if it has a backport nearer the base.
     """
-    with editing([only(series)]) as editor:
+    with editing(series) as editor:
         return _add(editor, source, tree, upstream, name, message, exact, dry_run)
 
 
 def _add(
     editor: Editor,
     source: StrPath,
-    tree: TreeLike,
+    spec: TreeLike | None,
     upstream: StrPath | None,
     name: str,
     message: str,
     exact: bool,
     dry_run: bool,
 ) -> Edited:
-    (series,), tree = meet(editor.series, tree)
+    uses = uses_of(os.fspath(source), editor.targets(spec), upstream)
+    refusals = []
+    # An image whose base has the change is passed over, as long as another needs it.
+    for series, tree in uses:
+        try:
+            return _add_for(series, tree, uses, editor, source, upstream, name, message, exact, dry_run)
+        except _AlreadyThere as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+class _AlreadyThere(Refusal):
+    """The base has the change."""
+
+
+def _add_for(
+    series: Series,
+    tree: Tree,
+    uses: list[tuple[Series, Tree]],
+    editor: Editor,
+    source: StrPath,
+    upstream: StrPath | None,
+    name: str,
+    message: str,
+    exact: bool,
+    dry_run: bool,
+) -> Edited:
     copies = tree.open(series.package)
     found = _fetch(os.fspath(source), series, copies[0], upstream or series.package.upstream, message, exact)
     if found is None:
@@ -70,7 +97,7 @@ def _add(
     name = _file_name(name, found.filename, patch)
     patch = patch._replace(name=name, path=series.folder / name)
     extended = replace(series, patches=(*series.patches, patch))
-    state, problems = apply_series(series, files_for(extended, copies[0]))
+    state, problems = apply_series(still_needed(series, tree)[0], files_for(extended, copies[0]))
     # Equal lines in another place are another change.
     is_missing = judge_series(replace(series, patches=(patch,)), state)[0].verdict == "needed"
     for other in series.patches:
@@ -92,7 +119,7 @@ def _add(
     if problems:
         raise ApplyError(problems, f"{tree.name}, before {name} is added")
     if judge_series(replace(series, patches=(patch,)), state)[0].verdict == "contained":
-        raise Refusal(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
+        raise _AlreadyThere(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
     data, folders, notes = found.data, list[Path](), [*found.notes, *patch.notes]
     failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
     if failing:
@@ -113,8 +140,8 @@ def _add(
         extended = replace(
             series, patches=(*series.patches, parse_patch(data, SeriesLine(name), patch.path, series.package))
         )
-    for copy in copies:
-        plan_copy(extended, copy)
+    for user, base in uses:
+        _refuse_unless_it_builds(replace(extended, image=user.image), base)
     diff = editor.save({patch.path: data, **with_patch(series, name)}, dry_run=dry_run)
     if not dry_run:
         tidy(folders)
@@ -122,16 +149,24 @@ def _add(
     return Edited(diff, next_step, (*notes,), (name,), adapted=bool(failing))
 
 
+def _refuse_unless_it_builds(series: Series, tree: Tree) -> None:
+    copies = tree.open(series.package)
+    is_shared = bool(Dropping([series]).other_users(series))
+    verdicts = verdicts_on(series, copies, series.package.upstream, []) if is_shared else ()
+    spent = [patch.name for patch in verdicts if patch.verdict == "contained"]
+    needed = replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))
+    for copy in copies:
+        plan_copy(needed, copy)
+
+
 def _fetch(
     source: str, series: Series, copy: Installed, upstream: StrPath, message: str, exact: bool
 ) -> sources.Source | None:
     if os.path.isdir(source):
         return sources.from_edited_copy(Path(source), series, copy, message)
-    if re.match("https?://", source):
-        return sources.from_url(source)
-    if not os.path.exists(source) and re.fullmatch("I?[0-9a-fA-F]{7,40}", source):
+    if sources.names_a_commit(source):
         return sources.from_upstream(source, upstream, series, copy, exact=exact)
-    return sources.from_file(Path(source))
+    return sources.from_file_or_url(source)
 
 
 def _file_name(chosen: str, offered: str, patch: Patch) -> str:
