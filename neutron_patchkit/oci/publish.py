@@ -12,26 +12,36 @@ from .reference import LocalReference, Reference
 Destination = Reference | LocalReference
 
 
+def refuse_other_digest(
+    additions: list[Addition], destinations: Sequence[Destination], epoch: int | None, expect: Sequence[str]
+) -> None:
+    """Fail unless a destination would get one of the expected digests."""
+    digests = [built.root.descriptor.digest for built in _assembled(additions, destinations, epoch).values()]
+    if not set(digests) & set(expect):
+        raise Refusal(
+            f"the build has the digest {digests[0]}, not {' or '.join(map(repr, expect))}",
+            where=destinations[0],
+            hint="its inputs have changed",
+        )
+
+
+def _assembled(
+    additions: list[Addition], destinations: Sequence[Destination], epoch: int | None
+) -> dict[bool, Assembled]:
+    """Return the build for each kind of destination, by whether that is on disk."""
+    kinds = dict.fromkeys(isinstance(destination, LocalReference) for destination in destinations)
+    return {is_local: assemble(additions, epoch, as_oci=is_local) for is_local in kinds}
+
+
 def publish(
-    additions: list[Addition],
-    destinations: Sequence[Destination],
-    epoch: int | None,
-    *,
-    tag: bool,
-    expect: Sequence[str],
+    additions: list[Addition], destinations: Sequence[Destination], epoch: int | None, *, tag: bool
 ) -> list[Destination]:
     """The destinations, each with the digest that it now holds."""
-    kinds = {isinstance(destination, LocalReference) for destination in destinations}
-    builds = {is_local: assemble(additions, epoch, as_oci=is_local) for is_local in kinds}
+    builds = _assembled(additions, destinations, epoch)
     written = [
         name._replace(digest=builds[isinstance(name, LocalReference)].root.descriptor.digest)
         for name in destinations
     ]
-    if expect and not any(name.digest in expect for name in written):
-        raise Refusal(
-            f"the build has the digest {written[0].digest}, not {' or '.join(map(repr, expect))}",
-            hint="its inputs have changed",
-        )
     places: dict[Path, list[LocalReference]] = defaultdict(list)
     for name in destinations:
         if isinstance(name, LocalReference):

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..errors import PatchkitError, own_errors
 from ..fs.files import source_date_epoch
-from ..oci.publish import publish
+from ..oci.publish import publish, refuse_other_digest
 from ..project.dropping import Dropping
 from ..project.judging import still_needed
 from ..project.model import Project
@@ -41,7 +41,7 @@ class Build:
     """The image's name in the project."""
 
 
-_Writer = Callable[[bool, Sequence[str]], Build]
+_Writer = Callable[[bool], Build]
 
 
 @own_errors()
@@ -60,9 +60,9 @@ def build_image(
     With `expect`, nothing is written unless it has that digest.
     """
     target = targets_of(listed(series), base)[0]
-    return _planned(target, [to] if isinstance(to, str) else to, platforms)(
-        tag, [] if expect is None else [expect]
-    )
+    return _planned(
+        target, [to] if isinstance(to, str) else to, platforms, [] if expect is None else [expect]
+    )(tag)
 
 
 @own_errors()
@@ -88,13 +88,13 @@ def build_project(
 
     def plan_one(target: Target) -> _Writer:
         names = [f"{target.image.repository}:{name}" for name in ([tags] if isinstance(tags, str) else tags)]
-        return _planned(target, names, platforms)
+        return _planned(target, names, platforms, expect)
 
-    builds = in_parallel(lambda write: write(tag, expect), in_parallel(plan_one, targets))
+    builds = in_parallel(lambda write: write(tag), in_parallel(plan_one, targets))
     return gathered({target.image.name: build for target, build in zip(targets, builds, strict=True)})
 
 
-def _planned(target: Target, to: Sequence[str], platforms: Sequence[str]) -> _Writer:
+def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect: Sequence[str]) -> _Writer:
     """Plan an image, and return the function that writes it."""
     name, whole, tree = target.image.name, target.series, target.tree
     if not isinstance(tree, ImageTree):
@@ -111,7 +111,7 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str]) -> _Wr
     result = Build(None, base=tree.name, notes=(*notes,), name=name)
     if not every:
         is_free = Dropping(whole, lambda series, patch: True).ends_override(whole[0])
-        return lambda tag, expect: replace(result, drop_override=is_free)
+        return lambda tag: replace(result, drop_override=is_free)
     tree.pinned()
     epoch = source_date_epoch()
     planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
@@ -120,10 +120,12 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str]) -> _Wr
     ]
     changes = planned[0][1]
     result = replace(result, platforms=(*built,), skipped=changes.skipped, migrations=changes.migrations)
+    additions = [addition for addition, _ in planned]
+    if expect:
+        refuse_other_digest(additions, destinations, epoch, [each.rpartition("@")[2] for each in expect])
 
-    def write(tag: bool, expect: Sequence[str]) -> Build:
-        digests = [name.rpartition("@")[2] for name in expect]
-        written = publish([addition for addition, _ in planned], destinations, epoch, tag=tag, expect=digests)
+    def write(tag: bool) -> Build:
+        written = publish(additions, destinations, epoch, tag=tag)
         return replace(result, image=str(written[0]), images=tuple(map(str, written)))
 
     return write
