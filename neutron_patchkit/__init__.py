@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .workflows.judge import bump_check as bump_check
     from .workflows.overlay import write_overlay as write_overlay
     from .workflows.overlay import write_overlays as write_overlays
+    from .workflows.override import pin_overrides as pin_overrides
     from .workflows.override import set_override as set_override
     from .workflows.planning import plan as plan
     from .workflows.refresh import refresh_series as refresh_series
@@ -66,6 +67,7 @@ _HOMES = {
     "refresh_series": "workflows.refresh",
     "releases": "workflows.release_table",
     "rollback_host": "workflows.host_state",
+    "pin_overrides": "workflows.override",
     "set_override": "workflows.override",
     "smoke": "workflows.smoke_test",
     "upgrade": "workflows.upgrade",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-_METADATA_AGENT = "neutron_metadata"
+METADATA_AGENT = "neutron_metadata"
 _OTHER_SERVICES = {
     *("aodh", "barbican", "blazar", "ceilometer", "cinder", "cloudkitty", "designate", "glance", "gnocchi"),
     *("heat", "horizon", "ironic", "keystone", "magnum", "manila", "masakari", "mistral", "nova", "octavia"),
@@ -10,12 +10,15 @@ _OTHER_SERVICES = {
 }
 
 
-def default_keys(names: Iterable[str]) -> tuple[str, ...]:
-    """Return the metadata agent's key, unless the first of these names to tell says it is another service."""
+def service_in(names: Iterable[str]) -> str:
+    """Return the service that the first of these names to tell speaks of, or an empty string."""
     for name in names:
         words = set(name.replace("_", "-").split("-"))
-        if "neutron" in words:
-            break
-        if words & _OTHER_SERVICES:
-            return ()
-    return (_METADATA_AGENT,)
+        if services := words & {"neutron"} or words & _OTHER_SERVICES:
+            return min(services)
+    return ""
+
+
+def default_keys(names: Iterable[str]) -> tuple[str, ...]:
+    """Return the metadata agent's key, unless these names say that it is another service."""
+    return () if service_in(names) in _OTHER_SERVICES else (METADATA_AGENT,)

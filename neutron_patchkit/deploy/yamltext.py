@@ -38,6 +38,10 @@ class YamlText:
         except yaml.YAMLError:
             raise PatchkitError("not YAML text", where=path, hint="save it as UTF-8") from None
 
+    @property
+    def root(self) -> Node | None:
+        return self.documents[0] if self.documents else None
+
     def place(self, node: Node) -> str:
         return f"{self.path}:{node.start_mark.line + 1}"
 
@@ -78,6 +82,17 @@ def child(node: Node | None, *keys: str) -> Node | None:
 def _merged(node: Node | None, key: str) -> Node | None:
     sources = [source for _, value in pairs(node, "<<") for source in items(value) or [value]]
     return next((value for source in sources for _, value in pairs(source, key)), None)
+
+
+def entries(node: Node | None) -> dict[str, Node]:
+    """Return a mapping's values by key, with those that `<<` brings."""
+    merged = [source for _, value in pairs(node, "<<") for source in items(value) or [value]]
+    mappings = (each for each in (*reversed(merged), node) if isinstance(each, MappingNode))
+    return {text_of(key): value for each in mappings for key, value in each.value if key.value != "<<"}
+
+
+def is_null(node: Node | None) -> bool:
+    return isinstance(node, ScalarNode) and node.tag.endswith(":null")
 
 
 def items(node: Node | None) -> list[Node]:

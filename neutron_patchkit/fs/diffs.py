@@ -3,12 +3,11 @@
 import difflib
 import re
 from io import StringIO
-from itertools import takewhile
+from itertools import groupby
 
 from ..urls import redact
 
-_NEIGHBOUR_BEFORE = re.compile(r".*[,{]", re.S)
-_NEIGHBOUR_AFTER = re.compile(r"[,}#]")
+_PART = re.compile(r"#[^,{}]*|(?:\{\{.*?\}\}|[^,{}#])+")
 
 
 def _lines(data: bytes | None) -> list[str]:
@@ -36,30 +35,23 @@ def discreet_diff(name: str, old: bytes | None, new: bytes | None) -> str:
     rows = ["--- {}\n+++ {}".format(*_names(name, old, new))]
     for tag, a, a_end, b, b_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
         if tag != "equal":
-            removed, added = before[a:a_end], after[b:b_end]
-            for index, pair in enumerate(list(zip(removed, added, strict=False))):
-                removed[index], added[index] = _without_neighbours(*pair)
+            removed = _without_neighbours(before[a:a_end], after[b:b_end])
+            added = _without_neighbours(after[b:b_end], before[a:a_end])
             rows.append(f"@@ -{a + bool(removed)},{len(removed)} +{b + bool(added)},{len(added)} @@")
             rows += [f"-{line}" for line in removed] + [f"+{line}" for line in added]
     return "".join(f"{redact(row)}\n" for row in rows)
 
 
-def _shared_start(one: str, other: str) -> str:
-    return "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
-
-
-def _without_neighbours(old: str, new: str) -> tuple[str, str]:
-    """Two versions of a line, without the other entries of a one-line mapping, or its comment."""
-    head = _shared_start(old, new)
-    tail = _shared_start(old[len(head) :][::-1], new[len(head) :][::-1])[::-1]
-    before, after = _NEIGHBOUR_BEFORE.match(head), _NEIGHBOUR_AFTER.search(tail)
-    start = before.end() if before else 0
-    hidden = len(tail) - after.start() if after else 0
-    # Where an entry is put in or taken out, the shared tail starts with the next entry.
-    if len(head) + len(tail) == min(len(old), len(new)):
-        hidden = len(tail)
+def _without_neighbours(lines: list[str], others: list[str]) -> list[str]:
+    """Return the lines without the comments and the entries of one-line mappings that `others` have too."""
+    unchanged = {part.strip() for line in others for part in _PART.findall(line)}
 
     def shown(line: str) -> str:
-        return "…" * bool(start) + line[start : len(line) - hidden] + "…" * bool(hidden)
+        parts = _PART.findall(line)
+        is_kept = [part.strip() not in unchanged for part in parts]
+        if all(is_kept) or (parts == [line] and not line.lstrip().startswith("#")):
+            return line
+        runs = groupby(zip(is_kept, parts, strict=True), key=lambda pair: pair[0])
+        return "".join(",".join(part for _, part in run) if kept else "…" for kept, run in runs)
 
-    return shown(old), shown(new)
+    return [shown(line) for line in lines]

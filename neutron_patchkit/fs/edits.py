@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -16,8 +16,8 @@ Edits = Mapping[Path, bytes | None]
 _UNDO = ".patchkit-undo"
 
 
-def commit(edits: Edits, *, dry_run: bool) -> str:
-    """Make the edits, in order, and return their diff."""
+def commit(edits: Edits, *, dry_run: bool, confirm: Callable[[], None] = lambda: None) -> str:
+    """Make the edits, in order, and return their diff. They are undone if `confirm` then raises."""
     before = {path: files.read_bytes(path, limits.PATCH_BYTES) if path.exists() else None for path in edits}
     changed = {path: data for path, data in edits.items() if data != before[path]}
     if not dry_run:
@@ -26,6 +26,7 @@ def commit(edits: Edits, *, dry_run: bool) -> str:
         with ExitStack() as undo:
             for path, data in changed.items():
                 _write(path, data, undo)
+            confirm()
             undo.pop_all()
         _forget_originals(changed)
     return "".join(discreet_diff(os.path.relpath(path), before[path], data) for path, data in changed.items())

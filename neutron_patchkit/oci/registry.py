@@ -40,6 +40,11 @@ class Registry(Store):
     def root(self) -> Descriptor:
         return self._root
 
+    def is_missing(self) -> bool:
+        """Tell whether the registry says that it has no such image."""
+        with self._client.get(f"manifests/{self.reference.digest or self.reference.tag}") as response:
+            return response.status_code == 404
+
     def _fetch_tag(self) -> bytes:
         return self._client.manifest_in(self._client.get(f"manifests/{self.reference.tag or 'latest'}"))
 
