@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from .workflows.add import add_patch as add_patch
     from .workflows.build import build_image as build_image
     from .workflows.build import build_project as build_project
-    from .workflows.deploy import allow_in_kyverno as allow_in_kyverno
     from .workflows.drop import drop_patch as drop_patch
     from .workflows.host_apply import apply_to_host as apply_to_host
     from .workflows.host_state import host_status as host_status
     from .workflows.host_state import rollback_host as rollback_host
     from .workflows.init import init_project as init_project
     from .workflows.judge import bump_check as bump_check
+    from .workflows.kyverno import allow_in_kyverno as allow_in_kyverno
     from .workflows.overlay import write_overlay as write_overlay
     from .workflows.overlay import write_overlays as write_overlays
     from .workflows.override import pin_overrides as pin_overrides
@@ -53,7 +53,7 @@ _HOMES = {
     "write_overlays": "workflows.overlay",
     "smoke_project": "workflows.smoke_test",
     "add_patch": "workflows.add",
-    "allow_in_kyverno": "workflows.deploy",
+    "allow_in_kyverno": "workflows.kyverno",
     "apply_to_host": "workflows.host_apply",
     "build_image": "workflows.build",
     "bump_check": "workflows.judge",

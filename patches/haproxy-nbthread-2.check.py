@@ -1,4 +1,4 @@
-"""check_* run in the image under `patchkit smoke`. verify_* run in each live pod under `patchkit verify`."""
+"""check_* run in the image under `patchkit smoke`. verify_* run in live agents under `patchkit verify`."""
 
 import glob
 import grp
@@ -13,6 +13,7 @@ import time
 
 PROXY_CONFIGS = "/var/lib/neutron/ovn-metadata-proxy"
 THREADS = 2
+VERIFY_IN = ["*metadata-agent*"]
 
 
 def assert_pinned(config, name):

@@ -13,6 +13,7 @@ import sys
 import traceback
 import types
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, Callable
 
@@ -89,23 +90,33 @@ def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
     return {"folder": folders[0], "files": found}
 
 
-def load_checks(name: str, source: str, prefix: str) -> dict[str, Any]:
+def load(name: str, source: str) -> dict[str, Any]:
     module = types.ModuleType("patchkit_check")
     sys.modules[module.__name__] = module
     # optimize=0 keeps the asserts even under PYTHONOPTIMIZE.
     exec(compile(base64.b64decode(source), name, "exec", dont_inherit=True, optimize=0), vars(module))
-    found = {
-        key: value
-        for key, value in vars(module).items()
+    return vars(module)
+
+
+def list_checks(name: str, source: str, container: str) -> dict[str, bool]:
+    """Return the checks for a live container, or else for a build, and whether each applies here."""
+    names = load(name, source)
+    found = [
+        key
+        for key, value in names.items()
         if callable(value) and getattr(value, "__module__", "") != "subprocess"  # as check_output is
-    }
+    ]
     if not any(key.startswith(("check_", "verify_")) for key in found):
         raise AssertionError("it defines no check_* or verify_* function")
-    return {key: value for key, value in found.items() if key.startswith(prefix)}
+    patterns = names.get("VERIFY_IN", ["*"])
+    if not isinstance(patterns, (list, tuple)) or not all(isinstance(each, str) for each in patterns):
+        raise AssertionError("VERIFY_IN must be a list of container names")
+    applies = not container or any(fnmatchcase(container, each) for each in patterns)
+    return {key: applies for key in found if key.startswith("verify_" if container else "check_")}
 
 
 def run_check(name: str, source: str, function: str) -> Any:
-    result = load_checks(name, source, function)[function]()
+    result = load(name, source)[function]()
     if result is False or not isinstance(result, (str, bool, type(None))):
         raise AssertionError(
             f"it returned {result!r}; a check raises on failure, and may return a line of text"
@@ -113,13 +124,17 @@ def run_check(name: str, source: str, function: str) -> Any:
     return result
 
 
-def run_checks(name: str, source: str, prefix: str) -> list[dict[str, Any]]:
-    listed = isolated(lambda: list(load_checks(name, source, prefix)))
+def run_checks(name: str, source: str, container: str) -> list[dict[str, Any]]:
+    listed = isolated(partial(list_checks, name, source, container))
     if not listed["passed"]:
         return [{"name": name, **listed}]
+    skipped = {"passed": True, "skipped": True, "value": None}
     return [
-        {"name": f"{name}: {each}", **isolated(partial(run_check, name, source, each))}
-        for each in listed["value"]
+        {
+            "name": f"{name}: {each}",
+            **(isolated(partial(run_check, name, source, each)) if applies else skipped),
+        }
+        for each, applies in listed["value"].items()
     ]
 
 
@@ -136,7 +151,7 @@ def main(text: str, mark: str) -> None:
             "checks": [
                 row
                 for name, source in request["checks"]
-                for row in run_checks(name, source, request["prefix"])
+                for row in run_checks(name, source, request["container"])
             ],
         }
     print("\n" + mark + json.dumps(answer))

@@ -18,16 +18,23 @@ class Check:
     name: str
     passed: bool
     detail: str = ""
+    skipped: bool = False
+    """Whether it is for other containers. It then counts as passed."""
+    container: str = ""
+    """Where it ran, if that is a sidecar or an init container."""
 
 
 def run_checks(
     every: list[Series],
     ask: Callable[[Json], Json],
     *,
-    prefix: str = "check_",
+    container: str = "",
     expected: Mapping[str, File | None] | None = None,
 ) -> tuple[list[Check], str]:
-    """The results, and the machine type that they ran on. `expected` gives the exact files, if known."""
+    """Return the results, and the machine type that they ran on. `expected` gives the exact files, if known.
+
+    In a live pod's `container`, the `verify_*` checks run in place of the `check_*` ones.
+    """
     sources = [patch.check_file for series in every for patch in series.patches if patch.check_file.exists()]
     answer = ask(
         {
@@ -36,7 +43,7 @@ def run_checks(
                 (path.name, base64.b64encode(files.read_bytes(path, limits.DOCUMENT_BYTES)).decode())
                 for path in sources
             ],
-            "prefix": prefix,
+            "container": container,
         }
     )
     checks = [
@@ -45,9 +52,8 @@ def run_checks(
         for check in _built_in(series, answer["packages"][series.package.name], expected)
     ]
     for row in answer["checks"]:
-        checks.append(
-            Check(row["name"], row["passed"], row["value"] if isinstance(row["value"], str) else "")
-        )
+        detail = row["value"] if isinstance(row["value"], str) else ""
+        checks.append(Check(row["name"], row["passed"], detail, row.get("skipped", False)))
     return checks, answer["machine"]
 
 

@@ -50,7 +50,7 @@ _TREES = """a TREE is one of these; left out, it is the settings' base:
   git+URL@REF             a git revision
   host/name:tag@sha256:…  an image; also oci:DIR:TAG, oci-archive:FILE, docker-archive:FILE
   atmosphere:PATH         the image that an Atmosphere collection deploys
-  daemonset:[NS/NAME]     the image that the cluster runs
+  daemonset:[NS/NAME]     the image that the cluster runs, by its keys or in that DaemonSet
   python:/usr/bin/python3 what that interpreter imports"""
 
 

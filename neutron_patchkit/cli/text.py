@@ -65,7 +65,8 @@ def release_summary(table: ReleaseTable) -> Lines:
 
 def check_lines(checks: Iterable[Check], indent: str = "") -> Lines:
     for check in checks:
-        yield f"{indent}{'ok  ' if check.passed else 'FAIL'}  {check.name}" + (
+        place = f"in {check.container}, " if check.container else ""
+        yield f"{indent}{'ok  ' if check.passed else 'FAIL'}  {place}{check.name}" + (
             f": {check.detail}" if check.detail else ""
         )
 

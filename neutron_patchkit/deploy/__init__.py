@@ -1,3 +1,1 @@
 """What deploys an image: Ansible, values files, Atmosphere's collection, Kubernetes and Kyverno."""
-
-REPOSITORIES = ("ghcr.io/vexxhost/neutron", "registry.atmosphere.dev/library/neutron")

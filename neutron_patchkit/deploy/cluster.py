@@ -1,7 +1,8 @@
-"""The metadata agent's DaemonSet, read through kubectl."""
+"""The workloads of one namespace and their pods, read through kubectl."""
 
 import re
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..documents import Json, dig, parse_json
@@ -9,123 +10,191 @@ from ..errors import PatchkitError
 from ..fs.streams import DIGEST
 from ..oci.reference import Reference, parse_reference
 from ..runtime import process
+from .charts import NAMESPACE, key_of_container, key_of_init_container
 
-_NAMESPACE, _NAME = "openstack", "neutron-ovn-metadata-agent-default"
 _KUBECTL = "kubectl"
+_KINDS = ("daemonsets", "deployments", "statefulsets")
+_NAMESPACE = "[a-z0-9][a-z0-9-]*"
+
+
+class Container(NamedTuple):
+    """A container in a workload's template."""
+
+    name: str
+    image: Reference
+    key: str
+    """The key that gives it its image, going by its name."""
+    is_init: bool
+    """Whether it ends before the others start."""
+    is_main: bool
+
+
+class Instance(NamedTuple):
+    """A container in one pod."""
+
+    image: str = ""
+    digest: str = ""
+    """Of what it runs. Empty until it has started."""
+    is_running: bool = False
+    is_ready: bool = False
 
 
 class Pod(NamedTuple):
     name: str
     node: str
-    image: str
-    digest: str
-    """Of what the container runs. Empty until it has started."""
-    is_running: bool
-    is_ready: bool
+    instances: dict[str, Instance]
 
 
-class DaemonSet:
-    def __init__(self, spec: str = "") -> None:
-        """`spec` is NAME, NAMESPACE/NAME, or empty for Atmosphere's metadata agent."""
-        found = re.fullmatch(
-            r"(?:([a-z0-9][a-z0-9-]*)/)?([a-z0-9][a-z0-9.-]*)?", spec.removeprefix("daemonset:")
-        )
-        if not found:
-            raise PatchkitError(f"{spec!r} is not a DaemonSet's [NAMESPACE/]NAME")
-        self.namespace, self.name = found[1] or _NAMESPACE, found[2] or _NAME
+class Workload(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    containers: tuple[Container, ...]
+    desired: int
+    pods: tuple[Pod, ...]
 
     def __str__(self) -> str:
-        return f"daemonset:{self.namespace}/{self.name}"
+        return f"{self.kind.lower()}:{self.namespace}/{self.name}"
 
-    def _get(self, *what: str) -> Json:
+    @property
+    def covered(self) -> int:
+        """How many of the desired pods there are. A node can have two during a rollout."""
+        return len({pod.node for pod in self.pods}) if self.kind == "DaemonSet" else len(self.pods)
+
+
+class Cluster:
+    def __init__(self, daemonset: str = "", namespace: str = "") -> None:
+        """`daemonset` is NAME or NAMESPACE/NAME, and narrows the view to that one workload."""
+        found = re.fullmatch(
+            rf"(?:({_NAMESPACE})/)?([a-z0-9][a-z0-9.-]*)?", daemonset.removeprefix("daemonset:")
+        )
+        if not found:
+            raise PatchkitError(f"{daemonset!r} is not a DaemonSet's [NAMESPACE/]NAME")
+        self.namespace, self.daemonset = found[1] or namespace or NAMESPACE, found[2] or ""
+        if not re.fullmatch(_NAMESPACE, self.namespace):
+            raise PatchkitError(f"{namespace!r} is not the name of a namespace")
+
+    def _get(self, *what: str) -> list[Json]:
         done = process.run([_KUBECTL, "get", *what, "-n", self.namespace, "-o", "json"])
-        return parse_json(done.stdout, _KUBECTL, dict)
+        answer = parse_json(done.stdout, _KUBECTL, dict)
+        return _rows(answer, "items") if "items" in answer else [answer]
 
-    @cached_property
-    def _document(self) -> Json:
-        return self._get("daemonset", self.name)
+    def workloads(self) -> list[Workload]:
+        if self.daemonset:
+            found = self._get("daemonset", self.daemonset) + self._get("pods")
+        else:
+            found = self._get(",".join((*_KINDS, "pods")))
+        pods: dict[tuple[str, str], list[Pod]] = defaultdict(list)
+        for each in found:
+            if _text(each, "kind") == "Pod" and _is_current(each):
+                owner = next(iter(_rows(each, "metadata.ownerReferences")), {})
+                pods[_workload_named(owner)].append(_pod(each))
+        return [self._workload(each, pods) for each in found if _text(each, "kind") != "Pod"]
 
-    @cached_property
-    def _container(self) -> Json:
-        containers: list[Json] = dig(self._document, "spec.template.spec.containers", list, self)
-        agents = [
-            each for each in containers if "metadata-agent" in dig(each, "name", str, self)
-        ] or containers
-        if len(agents) != 1:
-            raise PatchkitError("cannot tell which of its containers is the agent", where=self)
-        return agents[0]
+    def _workload(self, document: Json, pods: dict[tuple[str, str], list[Pod]]) -> Workload:
+        kind, name = _text(document, "kind"), _text(document, "metadata.name")
+        count = "status.desiredNumberScheduled" if kind == "DaemonSet" else "spec.replicas"
+        containers = _containers(name, dig(document, "spec.template", dict, _KUBECTL))
+        desired = dig(document, count, int, _KUBECTL)
+        return Workload(kind, self.namespace, name, (*containers,), desired, (*pods[kind, name],))
 
-    @property
-    def image(self) -> Reference:
-        return parse_reference("docker://" + dig(self._container, "image", str, self))
+    def refusals(self) -> dict[tuple[str, str], list[str]]:
+        """Return why pods could not be created, by their workload's kind and name."""
+        found: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for event in self._get("events", "--field-selector", "reason=FailedCreate"):
+            messages = found[_workload_named(dig(event, "involvedObject", dict, _KUBECTL))]
+            if (message := " ".join(_text(event, "message").split())) not in messages:
+                messages.append(message)
+        return found
 
-    @property
-    def desired(self) -> int:
-        return dig(self._document, "status.desiredNumberScheduled", int, self)
+    def exec_prefix(self, pod: Pod, container: Container) -> list[str]:
+        return [_KUBECTL, "exec", "-i", "-n", self.namespace, pod.name, "-c", container.name, "--"]
 
-    @cached_property
-    def _labelled_pods(self) -> list[Json]:
-        labels = dig(self._document, "spec.selector.matchLabels", dict, self)
-        listed = self._get("pods", "-l", ",".join(f"{key}={value}" for key, value in labels.items()))
-        return [
-            pod
-            for pod in dig(listed, "items", list, self)
-            if not dig(pod, "metadata.deletionTimestamp", str, self)
-        ]
+    def forbids_exec(self) -> bool:
+        question = [_KUBECTL, "auth", "can-i", "create", "pods", "--subresource=exec", "-n", self.namespace]
+        return process.run(question, check=False).stdout.split()[:1] == ["no"]
 
-    def _owner(self, pod: Json) -> str:
-        owners = dig(pod, "metadata.ownerReferences", list, self)
-        return dig(owners[0], "name", str, self) if owners else self.name
 
-    def pods(self) -> list[Pod]:
-        return [self._pod(pod) for pod in self._labelled_pods if self._owner(pod) == self.name]
+def _text(document: Json, path: str) -> str:
+    return dig(document, path, str, _KUBECTL)
 
-    def siblings(self) -> list[str]:
-        """Atmosphere's per-host DaemonSets, which share this one's labels."""
-        return sorted(set(map(self._owner, self._labelled_pods)) - {self.name})
 
-    def _pod(self, pod: Json) -> Pod:
-        def agent(path: str) -> Json:
-            rows = dig(pod, path, list, self)
-            return next(
-                (row for row in rows if dig(row, "name", str, self) == self._container.get("name")), {}
-            )
+def _rows(document: Json, path: str) -> list[Json]:
+    return dig(document, path, list, _KUBECTL)
 
-        status = agent("status.containerStatuses")
-        image_id = dig(status, "imageID", str, self)
+
+def _is_current(pod: Json) -> bool:
+    """An evicted pod stays listed long after it was replaced."""
+    has_ended = _text(pod, "status.phase") in ("Failed", "Succeeded")
+    return not has_ended and not _text(pod, "metadata.deletionTimestamp")
+
+
+def _workload_named(reference: Json) -> tuple[str, str]:
+    """Return the kind and name of a workload. A ReplicaSet has its Deployment's name and a hash."""
+    kind, name = _text(reference, "kind"), _text(reference, "name")
+    return ("Deployment", name.rpartition("-")[0]) if kind == "ReplicaSet" else (kind, name)
+
+
+def _containers(workload: str, template: Json) -> Iterator[Container]:
+    regular, early = _rows(template, "spec.containers"), _rows(template, "spec.initContainers")
+    names = [_text(row, "name") for row in regular]
+    service = _text(template, "metadata.labels.application") or workload.partition("-")[0]
+    main = min(names, key=lambda name: (not workload.startswith(name), not name.startswith(service)))
+    for row in regular + early:
+        name = _text(row, "name")
+        is_init = name not in names and _text(row, "restartPolicy") != "Always"
+        key = key_of_init_container(name, main) if is_init else key_of_container(name)
+        if image := _reference(_text(row, "image")):
+            yield Container(name, image, key, is_init, name == main)
+
+
+def _reference(text: str) -> Reference | None:
+    """The API server takes any text as an image. One that no node can pull is neither ours nor a base."""
+    try:
+        return parse_reference(f"docker://{text}")
+    except PatchkitError:
+        return None
+
+
+def _pod(pod: Json) -> Pod:
+    rows = _rows(pod, "status.containerStatuses") + _rows(pod, "status.initContainerStatuses")
+    statuses = {_text(row, "name"): row for row in rows}
+    instances = {}
+    for row in _rows(pod, "spec.containers") + _rows(pod, "spec.initContainers"):
+        status = statuses.get(_text(row, "name"), {})
+        image_id = _text(status, "imageID")
         # Without a repository before it, the ID names the config and not a manifest.
         digest = DIGEST.fullmatch(image_id.partition("@")[2])
-        return Pod(
-            dig(pod, "metadata.name", str, self),
-            dig(pod, "spec.nodeName", str, self),
-            dig(agent("spec.containers"), "image", str, self),
+        is_stopped = {"waiting", "terminated"} & dig(status, "state", dict, _KUBECTL).keys()
+        instances[_text(row, "name")] = Instance(
+            _text(row, "image"),
             digest[0] if digest else "",
-            bool(image_id) and not {"waiting", "terminated"} & dig(status, "state", dict, self).keys(),
-            dig(status, "ready", bool, self),
+            bool(image_id) and not is_stopped,
+            dig(status, "ready", bool, _KUBECTL),
         )
-
-    def denials(self) -> list[str]:
-        selector = f"involvedObject.kind=DaemonSet,involvedObject.name={self.name}"
-        events = dig(self._get("events", "--field-selector", selector), "items", list, self)
-        messages = (" ".join(dig(event, "message", str, self).split()) for event in events)
-        return list(
-            dict.fromkeys(text for text in messages if re.search("denied|forbidden|blocked", text, re.I))
-        )
-
-    def exec_prefix(self, pod: Pod) -> list[str]:
-        return [_KUBECTL, "exec", "-i", "-n", self.namespace, pod.name, "-c", self._container["name"], "--"]
+    return Pod(_text(pod, "metadata.name"), _text(pod, "spec.nodeName"), instances)
 
 
-def running_image(daemonset: DaemonSet) -> Reference:
-    image = daemonset.image
+def names_image(instance: Instance, image: Reference) -> bool:
+    return _reference(instance.image) == image
+
+
+def running_image(uses: Sequence[tuple[Workload, Container]]) -> Reference:
+    """Return the one image that these containers run, with its digest."""
+    workload, image = uses[0][0], uses[0][1].image
+    hint = "let the rollout finish, or give the image yourself"
+    named = {container.image for _, container in uses}
+    if len(named) > 1:
+        listed = ", ".join(sorted(map(str, named)))
+        raise PatchkitError(f"the workloads do not agree on an image: they name {listed}", hint=hint)
     if image.digest:
         return image
-    pods = [pod for pod in daemonset.pods() if pod.digest]
-    digests = {pod.digest for pod in pods}
-    if len(digests) != 1 or any(parse_reference(f"docker://{pod.image}") != image for pod in pods):
-        running = ", ".join(sorted({f"{pod.image}@{pod.digest}" for pod in pods})) or "nothing yet"
-        hint = "let the rollout finish, or give the image yourself"
+    instances = [pod.instances.get(container.name) for each, container in uses for pod in each.pods]
+    started = [each for each in instances if each and each.digest]
+    digests = {each.digest for each in started}
+    if len(digests) != 1 or not all(names_image(each, image) for each in started):
+        running = ", ".join(sorted({f"{each.image}@{each.digest}" for each in started})) or "nothing yet"
         raise PatchkitError(
-            f"its pods do not agree on a digest for {image}: they run {running}", where=daemonset, hint=hint
+            f"its pods do not agree on a digest for {image}: they run {running}", where=workload, hint=hint
         )
     return image._replace(digest=digests.pop())

@@ -13,6 +13,7 @@ from ..trees import Tree, TreeLike, open_tree
 
 TABLE = "neutron-patchkit"
 COLLECTION = "atmosphere:"
+CLUSTER = "daemonset:"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Image:
 
             path = folder / spec.removeprefix(COLLECTION)
             tree: Tree = in_collection(path, self.keys, self.names, self._mirror())
+        elif isinstance(spec, str) and spec.startswith(CLUSTER):
+            from ..trees.deployed import in_cluster
+
+            tree = in_cluster(spec, self.keys, self.names)
         else:
             tree = open_tree(spec, folder)
         tree.refuse_override(self.repository, self.base)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import PatchkitError
 from ..patch.model import Series
 from ..trees import Tree, TreeLike
-from .model import COLLECTION, Image, Project, short_name
+from .model import CLUSTER, COLLECTION, Image, Project, short_name
 
 SeriesLike = Series | Iterable[Series]
 Subject = Project | SeriesLike
@@ -62,9 +62,9 @@ def targets_of(subject: Subject, tree: TreeLike | None = None) -> list[Target]:
 
 
 def _meant(project: Project, tree: TreeLike | None) -> tuple[Image, ...]:
-    """Return the images that a tree is for: all for a collection, and otherwise those that its name fits."""
+    """Return the images that a tree is for: all for a deployment, and otherwise those that its name fits."""
     name = tree.name if isinstance(tree, Tree) else str(tree)
-    if tree is None or len(project.images) == 1 or name.startswith(COLLECTION):
+    if tree is None or len(project.images) == 1 or name.startswith(COLLECTION) or name == CLUSTER:
         return project.images
     if service := short_name(name):
         found = [image for image in project.images if service in (image.name, short_name(image.base))]

@@ -1,127 +1,27 @@
-"""kubectl against a real API server. There is no kubelet, so the tests play its part and the controller's."""
+"""kubectl against a real API server."""
 
 import json
 import os
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import FIX, NEW, PACKAGE, ROOT, need, program, project, sh, venv, write
+import neutron_patchkit as kit
+from tests.support import FIX, NEW, PACKAGE, ROOT, need, project, sh, venv, write
+from tests.support.cluster import HASH, refusal, show, workload
 from tests.support.images import layout, push, venv_layer
-from tests.support.servers import free_port, running, wait_until
 
 NAME, CONTAINER = "neutron-ovn-metadata-agent-default", "neutron-ovn-metadata-agent"
 OURS = "registry.example/ours/neutron:main@sha256:" + "1" * 64
-LABELS = {"application": "neutron", "component": "ovn-metadata-agent"}
-
-
-@pytest.fixture(scope="module")
-def kubeconfig(tmp_path_factory):
-    need("kubectl", "kube-apiserver", "etcd", "openssl")
-    folder = write(tmp_path_factory.mktemp("kube"), {"tokens": "tests,admin,1,system:masters\n"})
-    sh("openssl", "genrsa", "-out", folder / "key")
-    store, port = free_port(), free_port()
-    url = f"http://127.0.0.1:{store}"
-    etcd = [
-        "etcd",
-        f"--data-dir={folder}/etcd",
-        f"--listen-client-urls={url}",
-        f"--advertise-client-urls={url}",
-    ]
-    etcd += [f"--listen-peer-urls=http://127.0.0.1:{free_port()}", "--unsafe-no-fsync"]
-    server = ["kube-apiserver", f"--etcd-servers={url}", f"--cert-dir={folder}", f"--secure-port={port}"]
-    server += ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"]
-    server += [f"--service-account-{kind}key-file={folder}/key" for kind in ("", "signing-")]
-    server += [
-        "--service-account-issuer=tests",
-        f"--token-auth-file={folder}/tokens",
-        "--disable-admission-plugins=ServiceAccount",
-    ]
-    config = {
-        "clusters": [
-            {
-                "name": "c",
-                "cluster": {"server": f"https://127.0.0.1:{port}", "insecure-skip-tls-verify": True},
-            }
-        ],
-        "users": [{"name": "u", "user": {"token": "tests"}}],
-        "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
-        "current-context": "x",
-    }
-    path = write(folder, {"config": json.dumps(config)}) / "config"
-    create = [
-        "kubectl",
-        f"--kubeconfig={path}",
-        f"--cache-dir={folder}/cache",
-        "create",
-        "namespace",
-        "openstack",
-    ]
-    with running(etcd, store), running(server, port):
-        wait_until(lambda: subprocess.run(create, capture_output=True).returncode == 0)
-        yield path
-
-
-def kubectl(*arguments, document=None):
-    return sh("kubectl", "-n", "openstack", *arguments, input=json.dumps(document).encode())
+BASE = "ghcr.io/vexxhost/neutron:2024.2@sha256:" + "0" * 64
 
 
 @pytest.fixture
-def deploy(kubeconfig, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
-    monkeypatch.setenv("KUBECACHEDIR", str(kubeconfig.with_name("cache")))
-    real = shutil.which("kubectl")
-    here = "os.execvp(sys.argv[-3], sys.argv[-3:]) if sys.argv[1] == 'exec' else "
-    program("kubectl", f"{here}os.execv({real!r}, sys.argv)", monkeypatch)
-
-    def create(kind, name, status=None, **body):
-        api = "apps/v1" if kind == "DaemonSet" else "v1"
-        kubectl(
-            "create",
-            "-f-",
-            document={"apiVersion": api, "kind": kind, "metadata": {"name": name, "labels": LABELS}, **body},
-        )
-        if status:
-            kubectl(
-                "patch",
-                kind,
-                name,
-                "--subresource=status",
-                "--type=merge",
-                "-p",
-                json.dumps({"status": status}),
-            )
-
+def deploy(cluster):
     def roll_out(image, running_ids, desired=None, event=None):
-        kubectl("delete", "daemonsets,pods,events", "--all", "--force", "--wait=false")
-        spec = {"containers": [{"name": "sidecar", "image": "x"}, {"name": CONTAINER, "image": image}]}
-        daemonset = {
-            "selector": {"matchLabels": LABELS},
-            "template": {"metadata": {"labels": LABELS}, "spec": spec},
-        }
-        create("DaemonSet", NAME, {"desiredNumberScheduled": desired or len(running_ids)}, spec=daemonset)
-        for number, image_id in enumerate(running_ids):
-            state = {
-                "name": CONTAINER,
-                "image": image,
-                "imageID": image_id,
-                "ready": True,
-                "state": {"running": {}},
-            }
-            create(
-                "Pod",
-                f"agent-{number}",
-                {"containerStatuses": [state]},
-                spec={**spec, "nodeName": f"node{number}"},
-            )
-        if event:
-            about = {"kind": "DaemonSet", "name": NAME, "namespace": "openstack"}
-            create(
-                "Event", "denied", involvedObject=about, reason="FailedCreate", type="Warning", message=event
-            )
+        agent = workload("DaemonSet", NAME, {"sidecar": "x", CONTAINER: image}, None, running_ids, desired)
+        show(agent, refusal("DaemonSet", NAME, event) if event else [])
 
     return roll_out
 
@@ -187,6 +87,82 @@ def test_verify_names_an_admission_denial(deploy, verify):
     )
     out = verify(expect=1).out
     assert "only 1 of 2 nodes" in out and "validate.kyverno.svc-fail" in out
+
+
+def test_the_series_of_one_image_can_be_verified_without_settings(deploy, verify):
+    series, python = kit.load_series("patches", kit.Package("pkg")), "venv/bin/python"
+    deploy(OURS, [OURS])
+    for options in ({}, {"daemonset": NAME}, {"image": OURS}):
+        report = kit.verify_rollout(series, python=python, **options)
+        assert (report.ok, report.daemonset, report.image) == (True, f"daemonset:openstack/{NAME}", OURS)
+    deploy(BASE, [BASE])
+    assert "not deployed" in kit.verify_rollout(series, python=python).problems[0]
+
+
+def neutron(*keys, check="def verify_it(): pass\n"):
+    top = f'repository = "{OURS.partition(":")[0]}"\nkeys = {json.dumps(keys)}'
+    project({"fix.patch": FIX, "fix.check.py": check}, base=BASE, top=top)
+
+
+def server(main=OURS, sidecar=BASE, init=OURS, **options):
+    containers = {"nginx": "nginx", "neutron-server": main, "neutron-policy-server": sidecar}
+    return workload(
+        "Deployment", "neutron-server", containers, {"init": "x", "ovn-neutron-init": init}, **options
+    )
+
+
+def test_a_workload_may_keep_the_base_only_under_a_key_that_is_not_ours(cluster, verify):
+    older = "mirror.example/registry.atmosphere.dev/library/neutron:2023.2"
+    show(server(), workload("StatefulSet", "neutron-l3-agent", {"neutron-l3-agent": older}))
+    neutron("neutron_server", "neutron_db_sync")
+    run = verify()
+    assert "1 of 1 pod passed" in run.out and "run its base: neutron_l3, neutron_policy_server" in run.err
+    neutron("neutron_server", "neutron_policy_server", "neutron_l3")
+    problems = verify("--json", expect=1).json["problems"]
+    assert [each.split()[-1] for each in problems] == ["neutron_policy_server", "neutron_l3"]
+
+
+def test_an_init_container_on_the_base_and_an_image_that_runs_nowhere_fail(cluster, verify):
+    show(server(init=BASE))
+    neutron("neutron_server")
+    assert f"deployment:openstack/neutron-server names {BASE}" in verify(expect=1).out
+    show(server(BASE, init=BASE))
+    neutron("neutron_sever")
+    assert "no pod in the namespace openstack runs" in verify(expect=1).out
+
+
+def test_a_deployment_needs_all_its_pods_and_an_evicted_one_is_none(cluster, verify):
+    pods = server(running_ids=[None, None])
+    pods[-1]["status"]["phase"] = "Failed"
+    show(pods, refusal("ReplicaSet", f"neutron-server-{HASH}", "denied by policy"))
+    neutron("neutron_server")
+    out = verify(expect=1).out
+    assert "only 1 of 2 pods" in out and "denied by policy" in out
+
+
+def test_a_check_runs_only_where_it_applies_and_must_apply_somewhere(cluster, verify):
+    show(server(), workload("DaemonSet", NAME, {CONTAINER: OURS}))
+    check = "VERIFY_IN = {}\ndef verify_it(): assert 0\n".format
+    neutron("neutron_server", "neutron_metadata", check=check(["*metadata-agent*"]))
+    pods = verify("--json", expect=1).json["pods"]
+    assert {pod["pod"]: pod["ok"] for pod in pods} == {f"{NAME}-0": False, "neutron-server-0": True}
+    neutron("neutron_server", check=check(["typo"]))
+    assert "verify_it ran nowhere" in verify(expect=1).out
+    assert "verify_it ran nowhere" in verify("--node", "node0").err
+    neutron("neutron_server", check=check("'neutron-server'"))
+    assert "must be a list" in verify(expect=1).out
+
+
+def test_the_cluster_never_gives_one_service_the_base_of_another(cluster, repository, patchkit):
+    cinder = push(layout("base"), f"{repository}/cinder:1")
+    show(
+        workload("DaemonSet", NAME, {CONTAINER: BASE}),
+        workload("Deployment", "cinder-api", {"cinder-api": cinder}),
+    )
+    for keys in ("", 'keys = ["cinder_api"]'):
+        project(base=cinder.replace(":1@", ":0@"), top=keys)
+        assert patchkit("bump-check", "daemonset:", "--json").json["base"] == cinder
+    assert "another service" in patchkit("bump-check", f"daemonset:{NAME}", "--write", expect=2).err
 
 
 @pytest.mark.parametrize(("threads", "passes"), [(2, True), (3, False)])
