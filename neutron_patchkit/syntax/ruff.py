@@ -1,6 +1,7 @@
 """Syntax errors, as ruff finds them. It knows every Python's grammar, and is far quicker than `compile`."""
 
 import os
+import threading
 from importlib.util import decode_source
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ..runtime import process
 _MINORS = range(7, 16)
 """The Pythons that ruff knows."""
 _COMPILE_ERRORS = "F404,F406,F407,F621,F622,F701,F702,F704,F706,F707,PLE0115,PLE0117,PLE0118,PLE1700,PLE2514"
+_FINDING = threading.Lock()
 
 
 class Fault(NamedTuple):
@@ -37,8 +39,6 @@ def _faults(files: Files, minor: int | None) -> list[Fault]:
     paths, faults = [path for path in files if path.endswith(".py")], []
     if not paths:
         return []
-    import ruff
-
     target = _MINORS[-1] if minor is None else min(max(minor, _MINORS[0]), _MINORS[-1])
     with cache.scratch_folder() as folder:
         for number, path in enumerate(paths):
@@ -48,10 +48,18 @@ def _faults(files: Files, minor: int | None) -> list[Fault]:
                 faults.append(Fault(path, 1, f"not in its declared encoding ({type(error).__name__})"))
         options = ("--isolated", "--no-cache", "--no-respect-gitignore", "--ignore-noqa", "--exit-zero")
         command = ("check", *options, f"--select={_COMPILE_ERRORS}", f"--target-version=py3{target}")
-        done = process.run([ruff.find_ruff_bin(), *command, "--output-format=json", str(folder)], check=False)
+        done = process.run([_program(), *command, "--output-format=json", str(folder)], check=False)
     if done.returncode:
         raise PatchkitError(f"ruff failed: {process.last_words(done)}")
     for row in parse_json(done.stdout, "ruff", list):
         path = paths[int(os.path.basename(row["filename"]).removesuffix(".py"))]
         faults.append(Fault(path, row["location"]["row"], row["message"]))
     return faults
+
+
+def _program() -> str:
+    import ruff
+
+    # Before Python 3.12, sysconfig answers None to one thread while another loads it.
+    with _FINDING:
+        return str(ruff.find_ruff_bin())
