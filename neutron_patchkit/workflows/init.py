@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..deploy.collection import AtmosphereCollection
+from ..deploy.inventory import Sources, image_prefix
 from ..errors import PatchkitError, own_errors
 from ..fs import edits
 from ..fs.files import StrPath
@@ -50,14 +51,15 @@ def init_project(
     *,
     folder: StrPath = ".",
     ci: str | None = None,
-    prefix: str = "",
+    inventory: Sources = (),
     dry_run: bool = False,
 ) -> Initialized:
     """Give `folder` settings, series folders and a pipeline for these images of the collection.
 
-    Each is published as `registry`/NAME. `prefix` is the inventory's `atmosphere_image_prefix`.
+    Each is published as `registry`/NAME. The bases get `inventory`'s `atmosphere_image_prefix`.
     """
     folder, settings = Path(folder), Path(folder, "pyproject.toml")
+    prefix = image_prefix(inventory) if inventory else ""
     source = AtmosphereCollection(Path(os.fspath(collection).strip().removeprefix(COLLECTION)), prefix)
     wanted = list(dict.fromkeys(name.strip() for name in ([names] if isinstance(names, str) else names)))
     if not wanted:

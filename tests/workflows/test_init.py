@@ -54,6 +54,15 @@ def test_an_empty_folder_becomes_a_project(init, bases):
     assert "neutron_old" in run.err
 
 
+def test_the_bases_come_from_the_inventorys_mirror(repository, patchkit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mirrored")
+    base = service_image(folder, f"{repository}/vendor.invalid/nova:2024.2", "nova", "30.0.0")
+    source = collection(folder, {"nova_api": base.removeprefix(f"{repository}/")})
+    write("inventory", {"hosts": "ctl1\n", "group_vars/all.yml": f"atmosphere_image_prefix: {repository}/\n"})
+    patchkit("init", source, "--only", "nova", "--registry", "127.0.0.1:1/ops", "--inventory", "inventory")
+    assert kit.load_settings().base == base
+
+
 def test_a_dry_run_writes_nothing(init):
     assert "+[tool.neutron-patchkit.images.neutron]" in init("neutron", "--dry-run").out
     assert not os.listdir()
