@@ -40,7 +40,12 @@ def _init_options(parser: ArgumentParser) -> None:
         help="the pipeline (default: as the repository suggests, else gitlab)",
     )
     parser.add_argument(
-        "--inventory", action="extend", nargs="+", default=[], metavar="DIR", help="where atmosphere_image_prefix is set"
+        "--inventory",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="where atmosphere_image_prefix is set",
     )
     add_dry_run(parser)
     parser.usage = "%(prog)s atmosphere:PATH --only NAME... --registry PREFIX [options]"
@@ -48,7 +53,12 @@ def _init_options(parser: ArgumentParser) -> None:
 
 def _init(options: _Options) -> Initialized:
     return kit.init_project(
-        options.collection, options.only, options.registry, ci=options.ci, inventory=options.inventory, dry_run=options.dry_run
+        options.collection,
+        options.only,
+        options.registry,
+        ci=options.ci,
+        inventory=options.inventory,
+        dry_run=options.dry_run,
     )
 
 
