@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import need, sh, snapshot, write
+from tests.support import need, project, sh, snapshot, write
 
 IMAGE = "registry.example/ours/neutron:main@sha256:" + "1" * 64
 NEWER = IMAGE.replace("1111", "2222")
@@ -172,3 +172,85 @@ def test_removing_the_last_key_keeps_json_valid(override):
 def test_remove_says_that_it_cannot_see_into_an_encrypted_file(override):
     write(".", {ALL: "$ANSIBLE_VAULT;1.1;AES256\n6162\n"})
     assert "encrypted" in override("--remove").err
+
+
+MANY = [f"--key=key_{number}" for number in range(5)]
+
+
+@pytest.mark.parametrize("form", [*FORMS.values(), "---\na: 1\n...\n", "---\n  a: 1\n", "---\n"])
+def test_many_keys_come_and_go_together(form, override):
+    write(".", {ALL: form})
+    override(IMAGE, *MANY)
+    assert list(overrides().values()).count(IMAGE) == len(MANY)
+    override("--remove", *MANY)
+    assert Path(ALL).read_bytes() == form.encode()
+
+
+def test_secrets_between_changed_keys_stay_hidden(override):
+    write(
+        ".",
+        {ALL: f"{VARIABLE}: {{key_0: a, x: S3CRET, key_1: b, y: 'S3CRET, S3CRET', key_2: c}}  # S3CRET\n"},
+    )
+    for what in (IMAGE, NEWER, "--remove"):
+        out = override(what, *MANY).out
+        assert "S3CRET" not in out and "key_1" in out
+
+
+def test_another_services_image_needs_its_keys_named(override):
+    write(".", {ALL: USUAL})
+    cinder = IMAGE.replace("neutron", "cinder")
+    assert "--key" in override(cinder, expect=2).err
+    project()
+    override(cinder, expect=2)
+    override(cinder, "--key", "cinder_api")
+    assert overrides()["cinder_api"] == cinder and "neutron_metadata" not in overrides()
+
+
+@pytest.mark.parametrize(
+    ("host", "old", "start"),
+    [
+        ("ghcr.io", "", "{{ atmosphere_image_prefix }}"),
+        ("registry.example", "", ""),
+        ("registry.example", "{{atmosphere_image_prefix}}x.example/a:1", "{{atmosphere_image_prefix}}"),
+        ("registry.example", "mirror.example/registry.example/a:1", "mirror.example/"),
+        ("mirror.example", "{{ atmosphere_image_prefix }}x.example/a:1", ""),
+    ],
+)
+def test_our_image_is_pulled_through_the_sites_mirror(host, old, start, override):
+    write(".", {ALL: f'atmosphere_image_prefix: mirror.example/\n{VARIABLE}:\n  neutron_metadata: "{old}"\n'})
+    image = IMAGE.replace("registry.example", host)
+    override(image)
+    assert overrides()["neutron_metadata"] == start + image
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {ALL: "neutron_helm_values: {images: {tags: {neutron_metadata: x}}}\n"},
+        {
+            "inventory/hosts": "a\n[all:vars]\nneutron_helm_values={'images': {'tags': {'neutron_metadata': 'x'}}}"
+        },
+    ],
+)
+def test_helm_values_that_would_win_are_refused(files, override):
+    write(".", files)
+    assert "wins over" in override(IMAGE, expect=1).err
+
+
+def test_the_unread_key_may_stand_beside_the_real_one(override):
+    write(".", {ALL: USUAL})
+    override(IMAGE, "--key=neutron_ovn_metadata", expect=1)
+    assert not override(IMAGE, "--key=neutron_ovn_metadata", "--key=neutron_metadata").err
+
+
+@pytest.mark.parametrize(("real", "link"), [("inventory", "prod"), ("prod", "inventory")])
+def test_a_link_to_another_environment_is_pointed_out(real, link, override):
+    write(".", {f"{real}/group_vars/all.yml": USUAL, f"{link}/group_vars/other.yml": ""})
+    Path(f"{link}/group_vars/all.yml").symlink_to(f"../../{real}/group_vars/all.yml")
+    assert "changes too" in override(IMAGE).err
+
+
+def test_a_mapping_that_comments_keep_is_not_left_null(override):
+    write(".", {ALL: f"{VARIABLE}:\n  # why\n  neutron_metadata: x\n"})
+    override("--remove")
+    assert Path(ALL).read_text() == f"{VARIABLE}: {{}}\n  # why\n"
