@@ -151,8 +151,9 @@ class Overrides:
         for place in inventory.unread:
             yield f"{place} also has {VARIABLE}, but Ansible does not read it there"
         for each in inventory.variables:
-            levels = (each.node, child(each.node, "images"), child(each.node, "images", "tags"))
-            if each.name.endswith(HELM_VALUES) and any("{{" in text_of(level) for level in levels):
+            values = each.node if each.name.endswith(HELM_VALUES) else None
+            levels = (values, child(values, "images"), child(values, "images", "tags"))
+            if any("{{" in text_of(level) for level in levels):
                 yield f"{each.place}: {each.name} is a template: make sure that it sets none of our images"
         if unprefixed := [i for i in changes.values() if i and self.prefix and not self._is_mirrored(i)]:
             host = unprefixed[0].partition("/")[0]

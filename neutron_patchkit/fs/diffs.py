@@ -43,13 +43,13 @@ def discreet_diff(name: str, old: bytes | None, new: bytes | None) -> str:
 
 
 def _without_neighbours(lines: list[str], others: list[str]) -> list[str]:
-    """Return the lines without the comments and the entries of one-line mappings that `others` have too."""
+    """Return the lines with … for each comment or entry of a mapping that `others` have too."""
     unchanged = {part.strip() for line in others for part in _PART.findall(line)}
 
     def shown(line: str) -> str:
         parts = _PART.findall(line)
         is_kept = [part.strip() not in unchanged for part in parts]
-        if all(is_kept) or (parts == [line] and not line.lstrip().startswith("#")):
+        if all(is_kept):
             return line
         runs = groupby(zip(is_kept, parts, strict=True), key=lambda pair: pair[0])
         return "".join(",".join(part for _, part in run) if kept else "…" for kept, run in runs)
