@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Deployment:
 
     def apply(self, pins: Sequence[Pin], *, dry_run: bool) -> Outcome:
         """Make the files say what the pins do."""
+        _refuse_overlap(pins)
         notes: list[str] = []
         changes = self._key_changes(pins, notes)
         overrides = self._overrides if changes else None
@@ -130,6 +132,19 @@ def opened(sources: list[Path], pins: Sequence[Pin], *, dry_run: bool) -> Iterat
         if not dry_run:
             deployment.remove_leftovers()
         yield deployment
+
+
+def _refuse_overlap(pins: Sequence[Pin]) -> None:
+    """Refuse a path that is given twice or lies inside another, as only one of them could hold."""
+    places = sorted(
+        (file.resolve(), _key_path(dotted, file))
+        for pin in pins
+        for file, paths in pin.values.items()
+        for dotted in paths
+    )
+    for (file, path), (next_file, next_path) in pairwise(places):
+        if file == next_file and next_path[: len(path)] == path:
+            raise PatchkitError(f"`values` set {'.'.join(path)} more than once", where=file)
 
 
 def _repository(pin: Pin) -> str:

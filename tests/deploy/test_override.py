@@ -187,10 +187,8 @@ def test_many_keys_come_and_go_together(form, override):
 
 
 def test_secrets_between_changed_keys_stay_hidden(override):
-    write(
-        ".",
-        {ALL: f"{VARIABLE}: {{key_0: a, x: S3CRET, key_1: b, y: 'z,S3CRET', key_2: c}}  # S3CRET\n"},
-    )
+    entries = "key_0: a, x: S3CRET, key_1: b, y: 'z,S3CRET', key_2: c"
+    write(".", {ALL: f"{VARIABLE}: {{{entries}}}  # S3CRET\n"})
     for what in (IMAGE, NEWER, "--remove"):
         out = override(what, *MANY).out
         assert "S3CRET" not in out and "key_1" in out

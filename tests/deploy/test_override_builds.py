@@ -113,3 +113,10 @@ def test_looking_writes_and_deletes_nothing(option, status, cloud, override):
     before = snapshot(".")
     assert cloud["nova"] in override("--tag", "1", option, expect=status).out
     assert snapshot(".") == before
+
+
+@pytest.mark.parametrize("path", ["images.tags.cinder", "images.tags", "conf.password.x", "conf", "a..b"])
+def test_a_path_that_cannot_hold_an_image_changes_nothing(path, cloud, override):
+    write(".", {"pyproject.toml": Path("pyproject.toml").read_text().replace("images.tags.nova", path)})
+    before = snapshot(".")
+    assert "S3CRET" not in override("--tag", "1", expect=2).err and snapshot(".") == before
