@@ -174,6 +174,7 @@ def test_remove_says_that_it_cannot_see_into_an_encrypted_file(override):
     assert "encrypted" in override("--remove").err
 
 
+HELM_VALUES = {"images": {"tags": {"neutron_metadata": "x"}}}
 MANY = [f"--key=key_{number}" for number in range(5)]
 
 
@@ -225,9 +226,7 @@ def test_our_image_is_pulled_through_the_sites_mirror(host, old, start, override
     "files",
     [
         {ALL: "neutron_helm_values: {images: {tags: {neutron_metadata: x}}}\n"},
-        {
-            "inventory/hosts": "a\n[all:vars]\nneutron_helm_values={'images': {'tags': {'neutron_metadata': 'x'}}}"
-        },
+        {"inventory/hosts": f"a\n[all:vars]\nneutron_helm_values={HELM_VALUES}"},
     ],
 )
 def test_helm_values_that_would_win_are_refused(files, override):
