@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..documents import parse_json
+from ..documents import Json, parse_json
 from ..errors import PatchkitError
 from ..oci.append import BASE_DIGEST
 from ..oci.manifest import PlatformImage
 from ..oci.reference import Reference
 from ..oci.registry import Registry
-from ..patch.model import Series
+from ..patch.model import Patch, Series
 from ..trees.image import PATCHES_LABEL, ImageTree
 from .judging import still_needed
 from .targets import Target
@@ -53,15 +53,23 @@ def _differences(image: PlatformImage, base_digest: str, needed: list[Series]) -
         yield f"was built on another base than {base_digest}"
     record = parse_json(str(image.labels[PATCHES_LABEL]).encode(), image.store.name, list)
     rows = (row for row in record if isinstance(row, dict))
-    built = {(str(row.get("package")), str(row.get("name"))): row.get("sha256") for row in rows}
-    wanted = {(series.package.name, p.name): p.sha256 for series in needed for p in series.patches}
-    for package, patch in wanted | built:
+    built = {(str(row.get("package")), str(row.get("name"))): row for row in rows}
+    wanted = {(series.package.name, p.name): p for series in needed for p in series.patches}
+    for package, patch in dict.fromkeys([*wanted, *built]):
         if (package, patch) not in built:
             yield f"lacks {patch} for {package}"
         elif (package, patch) not in wanted:
             yield f"still has {patch} for {package}"
-        elif built[package, patch] != wanted[package, patch]:
+        elif not _records(built[package, patch], wanted[package, patch]):
             yield f"has another version of {patch} for {package}"
     in_order = [sorted(side, key=lambda name: name[0]) for side in (built, wanted)]
-    if built == wanted and in_order[0] != in_order[1]:
+    if built.keys() == wanted.keys() and in_order[0] != in_order[1]:
         yield "has the patches in another order"
+
+
+def _records(row: Json, patch: Patch) -> bool:
+    """Tell whether a label's row is of this patch, as it is applied. Older rows have only the hash."""
+    wanted = {"files": sorted(patch.paths), "reversed": patch.is_reversed}
+    return row.get("sha256") == patch.sha256 and all(
+        row.get(key, wanted[key]) == wanted[key] for key in wanted
+    )

@@ -45,6 +45,8 @@ def plan_image(
             "package": series.package.name,
             "name": patch.name,
             "sha256": patch.sha256,
+            "files": sorted(patch.paths),
+            "reversed": patch.is_reversed,
             "upstream": [name for commit in patch.commits for name in commit.upstream_ids[:1]],
         }
         for series in every
