@@ -35,6 +35,7 @@ WIDEST_TABLE = 4
 
 class _Options(Options):
     write: bool
+    inventory: list[str]
     allow_downgrade: bool
     since: str
 
@@ -53,6 +54,8 @@ def _bump_check_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="make TREE the base, drop what it has, and merge what merges cleanly",
     )
+    prefix = "take atmosphere_image_prefix from this inventory (default: as the base has it)"
+    parser.add_argument("--inventory", action="append", default=[], metavar="DIR", help=prefix)
     parser.add_argument("--allow-downgrade", action="store_true", help="let --write move to an older release")
     add_dry_run(parser)
 
@@ -67,6 +70,10 @@ def _releases_options(parser: ArgumentParser) -> None:
 
 def _bump_check(options: _Options) -> BumpCheck:
     chosen, tree, upstream = project(options), options.tree, options.upstream
+    if options.inventory:
+        from ..deploy.inventory import image_prefix
+
+        chosen = chosen.with_prefix(image_prefix(options.inventory))
     if not options.write and not options.dry_run:
         return kit.bump_check(chosen, tree, upstream=upstream)
     report = kit.upgrade(

@@ -225,3 +225,32 @@ def test_a_mistake_in_the_images_is_named(old, new, message):
     write(".", {"pyproject.toml": tables.replace(old, new, 1)})
     with pytest.raises(kit.PatchkitError, match=message):
         kit.load_settings()
+
+
+def test_the_inventorys_prefix_leads_to_the_mirror(cloud, patchkit):
+    cloud.collection(
+        **{
+            name: base.replace(f"{cloud.repository}/", "{{ atmosphere_image_prefix }}")
+            for name, base in cloud.bases.items()
+        }
+    )
+    write(
+        "inventory",
+        {"hosts": "ctl1\n", "group_vars/all.yml": f"atmosphere_image_prefix: {cloud.repository}/\n"},
+    )
+    report = patchkit("bump-check", "atmosphere:collection", "--inventory", "inventory", "--json").json
+    assert [image["base"] for image in report["images"]] == [*cloud.bases.values()]
+
+
+def test_a_build_is_stale_once_the_settings_apply_a_patch_otherwise(cloud, patchkit):
+    write("patches/net", {"fix.patch": FIX.replace("pkg/", "net/") + diff(None, "x = 1\n", "net/more.py")})
+    settings = Path("pyproject.toml").read_text()
+    write(
+        ".", {"pyproject.toml": settings + '[tool.neutron-patchkit.packages.net]\nexclude = ["net/more.py"]'}
+    )
+    patchkit("build", "--push", "main")
+    write(".", {"pyproject.toml": settings, "inventory/hosts": "ctl1\n"})
+    assert (
+        "another version of fix.patch"
+        in patchkit("override", "--tag", "main", "--inventory", "inventory", expect=1).err
+    )
