@@ -29,6 +29,8 @@ class Rebased:
     """Why a patch was not merged, by its image and its file."""
     folders: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    fitting: set[tuple[str, Path]] = field(default_factory=set)
+    """The patches that apply once those before them are merged, each by its image and its file."""
 
 
 class Rebase:
@@ -61,6 +63,7 @@ class Rebase:
                     total.stuck | own.stuck,
                     total.folders + own.folders,
                     total.notes + own.notes,
+                    total.fitting | own.fitting,
                 )
         return total
 
@@ -80,6 +83,7 @@ class Rebase:
                 continue
             if not apply_patch(patch, trial):
                 state = trial
+                result.fitting.add((series.image, patch.path))
                 continue
             try:
                 self._refuse_to_merge(patch, verdict, unsettled, refused)

@@ -50,6 +50,8 @@ def _after_merging(row: Judged, rebased: Rebased) -> Judged:
     is_merged = row.patch.path in rebased.contents and (row.series.image, row.patch.path) not in rebased.stuck
     if is_merged and row.verdict.action == "review":
         return row._replace(verdict=replace(row.verdict, action="keep", advice="keep: merged cleanly"))
+    if row.verdict.verdict == "conflict" and (row.series.image, row.patch.path) in rebased.fitting:
+        return row._replace(verdict=replace(row.verdict, action="keep", advice="keep: fits after the merge"))
     return row
 
 

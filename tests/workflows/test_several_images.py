@@ -127,6 +127,15 @@ def test_an_upgrade_merges_what_is_clean_and_lists_the_rest(cloud, patchkit):
     assert "- [ ] net: fix.patch" in patchkit("bump-check", "--write", "--format=markdown", expect=1).out
 
 
+def test_a_patch_that_fits_after_an_earlier_merge_needs_no_person(cloud, patchkit):
+    both = FIXED.replace("step_13 = 0", "step_13 = 1")
+    write("patches/lib", {"next.patch": diff(FIXED, both, "lib/core.py")})
+    images = {name: cloud.publish(name, "2.0", library=near(TEXT)) for name in ("net", "disk")}
+    assert "Needs a person" not in patchkit("bump-check", cloud.collection(**images), "--write").out
+    patchkit("build", "--push", "main")
+    assert cloud.layer("disk") == {"lib/core.py": near(both)}
+
+
 def test_a_shared_patch_is_not_rewritten_away_from_another_image(cloud, patchkit):
     collection = cloud.collection(net=cloud.publish("net", "2.0", library=near(TEXT)))
     assert "different forms" in patchkit("bump-check", collection, "--write", expect=1).out
