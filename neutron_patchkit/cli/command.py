@@ -110,6 +110,12 @@ def add_upstream(parser: ArgumentParser) -> None:
     )
 
 
+def add_inventory(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
+    parser.add_argument(
+        "--inventory", action="extend", nargs="+", default=[], required=required, metavar="DIR", help=purpose
+    )
+
+
 def add_dry_run(parser: ArgumentParser) -> None:
     parser.add_argument("-n", "--dry-run", action="store_true", help="show the diff, and change nothing")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import neutron_patchkit as kit
 
-from .command import Command, Lines, Options, add_dry_run
+from .command import Command, Lines, Options, add_dry_run, add_inventory
 from .text import aligned
 
 if TYPE_CHECKING:
@@ -39,14 +39,7 @@ def _init_options(parser: ArgumentParser) -> None:
         choices=("gitlab", "github"),
         help="the pipeline (default: as the repository suggests, else gitlab)",
     )
-    parser.add_argument(
-        "--inventory",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="DIR",
-        help="where atmosphere_image_prefix is set",
-    )
+    add_inventory(parser, "where atmosphere_image_prefix is set")
     add_dry_run(parser)
     parser.usage = "%(prog)s atmosphere:PATH --only NAME... --registry PREFIX [options]"
 

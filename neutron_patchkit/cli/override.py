@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import neutron_patchkit as kit
 
 from ..errors import PatchkitError
-from .command import Command, Lines, Options, add_dry_run, add_only
+from .command import Command, Lines, Options, add_dry_run, add_inventory, add_only
 
 if TYPE_CHECKING:
     from ..workflows.edited import Edited
@@ -32,14 +32,7 @@ def _override_options(parser: ArgumentParser) -> None:
     parser.add_argument("--tag", help="pin each image to its repository:TAG, as `build --push` made it")
     parser.add_argument("--check", action="store_true", help="exit 1 unless the overrides are current")
     parser.add_argument("--remove", action="store_true", help="take the overrides out")
-    parser.add_argument(
-        "--inventory",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="DIR",
-        help="each source of one Ansible inventory, in the order of -i",
-    )
+    add_inventory(parser, "each source of one Ansible inventory, in the order of -i")
     parser.add_argument(
         "--key", action="append", default=[], help="a key to set or remove, not the settings'; repeatable"
     )
