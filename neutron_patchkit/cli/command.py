@@ -110,10 +110,8 @@ def add_upstream(parser: ArgumentParser) -> None:
     )
 
 
-def add_inventory(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
-    parser.add_argument(
-        "--inventory", action="extend", nargs="+", default=[], required=required, metavar="DIR", help=purpose
-    )
+def add_inventory(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--inventory", action="extend", nargs="+", default=[], metavar="DIR", help=purpose)
 
 
 def add_dry_run(parser: ArgumentParser) -> None:
