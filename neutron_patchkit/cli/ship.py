@@ -133,8 +133,11 @@ def _nothing_built(drop_override: bool) -> str:
     return f"No patch is needed, so nothing was built. {REMOVE_OVERRIDE if drop_override else ''}".rstrip()
 
 
-def _called_out(result: Overlay | Build) -> Lines:
-    yield from (f"  skipped  {path} (not installed, or excluded)" for path in result.skipped)
+def _some(paths: tuple[str, ...]) -> str:
+    return ", ".join(paths[:2]) + (", and the others that --json lists" if paths[2:] else "")
+
+
+def _migrations(result: Overlay | Build) -> Lines:
     yield from (f"{path} is a database migration: run it when you deploy." for path in result.migrations)
 
 
@@ -145,7 +148,8 @@ def _overlay_text(result: Overlay) -> Lines:
     yield f"Applied {count(len(result.patches), 'patch')} to {result.base}, and wrote {result.output}:"
     yield from (f"  patched  {path}" for path in result.files)
     yield from (f"  deleted  {path}" for path in result.deleted)
-    yield from _called_out(result)
+    yield from (f"  skipped  {path} (not installed, or excluded)" for path in result.skipped)
+    yield from _migrations(result)
 
 
 def _build_text(result: Build) -> Lines:
@@ -156,7 +160,10 @@ def _build_text(result: Build) -> Lines:
         f"{result.name} {each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted".lstrip()
         for each in result.platforms
     )
-    terminal.complain(*summary, *_called_out(result))
+    skipped = [
+        f"  skipped  {count(len(result.skipped), 'file')} (not installed, or excluded): {_some(result.skipped)}"
+    ]
+    terminal.complain(*summary, *skipped * bool(result.skipped), *_migrations(result))
     yield from result.images
 
 

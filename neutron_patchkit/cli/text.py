@@ -41,7 +41,9 @@ def doubts(patch: PatchVerdict) -> list[Evidence]:
 
 def base_line(image: ImageReport) -> str:
     releases = (f"{each.package} {each.version} ({each.series})" for each in image.packages if each.version)
-    return f"{image.base}: {', '.join(releases)}".removesuffix(": ")
+    return ", ".join(
+        filter(None, (f"{image.name} is on {image.base}" if image.name else image.base, *releases))
+    )
 
 
 def place_of(evidence: Evidence) -> str:

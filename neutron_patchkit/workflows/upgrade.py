@@ -64,7 +64,9 @@ def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Itera
         ]
         for _, patch, verdict in rows:
             yield f"{image.name}: {patch.name}: {rebased.stuck.get((image.name, patch.path), verdict.advice)}"
-        if any(row.verdict.verdict in ("conflict", "partial") for row in rows):
+        if any(row.verdict.verdict in ("likely-contained", "ambiguous") for row in rows):
+            yield f"{image.name}: where the base has the whole fix, `patchkit drop` the patch"
+        if any(row.verdict.verdict != "contained" for row in rows):
             options = ["--only", image.name] * image.is_listed
             options += ["--from", image.base] * bool(has_moved and image.base)
             yield f"{image.name}: settle with `{shlex.join(['patchkit', 'refresh', *options])}`"
@@ -75,7 +77,7 @@ def _next_step(report: BumpCheck, project: Project, *, has_changed: bool) -> str
         return f"No patch is left. {REMOVE_OVERRIDE}"
     freed = [image.name for image in report.images if image.drop_override]
     steps = [free_images(freed)] if freed else []
-    ship = " with `patchkit build --push TAG`, then run `patchkit override --tag TAG`"
+    ship = " with `patchkit build --push TAG`, then run `patchkit override --tag TAG --inventory DIR`"
     ship *= all(image.repository for image in project.images)
     if names := named(report.patches, "review"):
         steps.append(f"Review {names}. Then rebuild{ship}.")
