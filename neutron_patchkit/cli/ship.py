@@ -160,9 +160,8 @@ def _build_text(result: Build) -> Lines:
         f"{result.name} {each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted".lstrip()
         for each in result.platforms
     )
-    skipped = [
-        f"  skipped  {count(len(result.skipped), 'file')} (not installed, or excluded): {_some(result.skipped)}"
-    ]
+    some = f"{count(len(result.skipped), 'file')} (not installed, or excluded): {_some(result.skipped)}"
+    skipped = [f"  skipped  {some}"]
     terminal.complain(*summary, *skipped * bool(result.skipped), *_migrations(result))
     yield from result.images
 
