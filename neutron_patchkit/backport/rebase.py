@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import Refusal
 from ..fs.files import StrPath
 from ..patch.apply import apply_patch
+from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.series import with_contents
 from ..project.assessment import Assessment
@@ -89,7 +90,7 @@ class Rebase:
                 self._refuse_to_merge(patch, verdict, unsettled, refused)
                 trial = dict(state)
                 carried = carry(patch, trial, ancestors.of, dry_run=self._dry_run or self._is_unattended)
-                refuse_broken(state, {p: file for p, file in trial.items() if file != state.get(p)}, copy)
+                refuse_broken(state, changes_between(state, trial), copy)
             except Refusal as refusal:
                 if not self._is_unattended:
                     raise
@@ -108,7 +109,7 @@ class Rebase:
                 result.emptied.append(patch.name)
                 result.stuck[series.image, patch.path] = "a merge leaves nothing of it"
         if not self._is_unattended:
-            refuse_broken(base, {path: file for path, file in state.items() if file != base.get(path)}, copy)
+            refuse_broken(base, changes_between(base, state), copy)
         return result
 
     def _refuse_to_merge(

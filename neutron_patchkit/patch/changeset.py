@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .model import File
+from .model import File, Files
+
+
+def changes_between(before: Files, after: Files) -> dict[str, File | None]:
+    """Return the files that differ, as they are afterwards. None marks a deletion."""
+    return {
+        path: after.get(path) for path in sorted({*before, *after}) if after.get(path) != before.get(path)
+    }
 
 
 @dataclass(frozen=True)

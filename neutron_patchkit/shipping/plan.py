@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from ..errors import Refusal
 from ..patch.apply import apply_series
-from ..patch.changeset import ChangeSet
-from ..patch.model import Files, Series
+from ..patch.changeset import ChangeSet, changes_between
+from ..patch.model import File, Files, Series
 from ..patch.problems import ApplyError
 from ..patch.scope import is_migration, is_test
+from ..syntax.faults import BrokenCode
 from ..syntax.ruff import new_faults
 from ..trees.base import Installed
 
@@ -25,16 +26,17 @@ _COMPILED_SOURCES = (
 
 def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> ChangeSet:
     """`base` stands in for the copy's own files, on a host that is already patched."""
-    base = copy.read(series.paths) if base is None else base
+    paths = series.paths
+    base = copy.read(paths) if base is None else base
     after, problems = apply_series(series, base)
     if problems:
         raise ApplyError(problems, copy.name)
-    touched = {path: after.get(path) for path in sorted(series.paths) if after.get(path) != base.get(path)}
+    touched = {path: file for path, file in changes_between(base, after).items() if path in paths}
     if series.patches and not touched:
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
-    refuse_broken(base, {path: file for path, file in touched.items() if file}, copy)
+    refuse_broken(base, touched, copy)
     bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
@@ -50,12 +52,15 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
     )
 
 
-def refuse_broken(base: Files, written: Files, copy: Installed) -> None:
-    """Raise Refusal if a written module has a fault that the base's did not have."""
+def refuse_broken(base: Files, changed: Mapping[str, File | None], copy: Installed) -> None:
+    """Raise BrokenCode if the changes give the code a fault that it did not have.
+
+    `base` lies over the copy's own files, and has each changed file that existed. None marks a deletion.
+    """
     python = re.search(r"/python3\.(\d+)", copy.site)
+    written = {path: file for path, file in changed.items() if file}
     if faults := new_faults(base, written, int(python[1]) if python else None):
-        message = "the patched code cannot run" + "".join(f"\n  {fault}" for fault in faults)
-        raise Refusal(message, where=copy.name, hint="mend the patch")
+        raise BrokenCode(faults, copy.name)
 
 
 def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:

@@ -3,27 +3,18 @@
 import os
 import threading
 from importlib.util import decode_source
-from typing import NamedTuple
 
 from ..documents import parse_json
 from ..errors import PatchkitError
 from ..fs import cache
 from ..patch.model import Files
 from ..runtime import process
+from .faults import Fault
 
 _MINORS = range(7, 16)
 """The Pythons that ruff knows."""
 _COMPILE_ERRORS = "F404,F406,F407,F621,F622,F701,F702,F704,F706,F707,PLE0115,PLE0117,PLE0118,PLE1700,PLE2514"
 _FINDING = threading.Lock()
-
-
-class Fault(NamedTuple):
-    path: str
-    line: int
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}: {self.message}"
 
 
 def new_faults(old: Files, new: Files, minor: int | None) -> list[Fault]:
