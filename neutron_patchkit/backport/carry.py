@@ -40,7 +40,9 @@ class Carried(NamedTuple):
     """Which hunks were left out, and why."""
 
 
-def carry(patch: Patch, state: dict[str, File], ancestor_of: Ancestor, *, dry_run: bool) -> Carried:
+def carry(
+    patch: Patch, state: dict[str, File], ancestor_of: Ancestor, *, dry_run: bool, accept: bool = False
+) -> Carried:
     """Merge the patch into `state`, and write it anew against what `state` was."""
     mails, folders, notes = [], list[Path](), list[str]()
     left: list[FileDiff] = []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from .. import limits
@@ -21,6 +21,19 @@ from ..upstream.scratch import scratch
 from ..urls import redact
 from ..verdict.series import judge_series
 from .carry import Ancestor
+from .options import AddOptions
+
+if TYPE_CHECKING:
+    from ..upstream.repository import Repository
+
+
+class Origin(NamedTuple):
+    """Where in upstream's history a patch comes from."""
+
+    repository: "Repository"
+    commit: str
+    base: str
+    """The commit of the base. Empty if it is unknown."""
 
 
 class Source(NamedTuple):
@@ -29,6 +42,21 @@ class Source(NamedTuple):
     ancestor: Ancestor = lambda commit: None
     depends_on: Callable[[Commit, list[int]], list[str]] = lambda commit, failing: []
     notes: tuple[str, ...] = ()
+    origin: Origin | None = None
+    where: str = ""
+    """What errors call it."""
+
+
+def fetch(source: str, series: Series, copy: Installed, options: AddOptions) -> Source | None:
+    """Return the patch that `source` stands for. None for a copy with no edits."""
+    if os.path.isdir(source):
+        found = from_edited_copy(Path(source), series, copy, options.message)
+    elif names_a_commit(source):
+        upstream = options.upstream or series.package.upstream
+        found = from_upstream(source, upstream, series, copy, exact=options.exact)
+    else:
+        found = from_file_or_url(source)
+    return found and found._replace(where=redact(source))
 
 
 def names_a_commit(source: str) -> bool:
@@ -59,7 +87,7 @@ def from_upstream(
     name: str, location: files.StrPath, series: Series, copy: Installed, *, exact: bool
 ) -> Source:
     from ..upstream.history import base_commit
-    from ..upstream.lookup import dependencies, named_commit
+    from ..upstream.lookup import named_commit
     from ..upstream.repository import Repository
     from .stand_in import stand_in
 
@@ -80,13 +108,22 @@ def from_upstream(
     if base and not exact:
         chosen, reasons = stand_in(repository, chosen, base, series, copy)
         notes += reasons
+    return from_commit(Origin(repository, chosen, base))._replace(notes=(*notes,))
+
+
+def from_commit(origin: Origin) -> Source:
+    """Return this very commit as a patch."""
+    from ..upstream.lookup import dependencies
+
+    repository, chosen, base = origin
     return Source(
         repository.export(chosen),
         ancestor=lambda commit: repository.files(f"{chosen}^", commit.source_root, sorted(commit.paths)),
         depends_on=lambda commit, failing: (
             dependencies(repository, chosen, base, commit, failing) if base else []
         ),
-        notes=(*notes,),
+        origin=origin,
+        where=chosen[:10],
     )
 
 

@@ -27,6 +27,8 @@ class _Options(Options):
     name: str
     message: str
     exact: bool
+    accept: bool
+    with_prerequisites: bool
     old_base: str | None
     names: list[str]
 
@@ -43,6 +45,10 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument("-m", "--message", default="", help="the message of a patch made from an edited copy")
     parser.add_argument(
         "--exact", action="store_true", help="take this very commit, not its backport nearest the base"
+    )
+    parser.add_argument("--accept", action="store_true", help="take a proposed merge")
+    parser.add_argument(
+        "--with-prerequisites", action="store_true", help="also add the earlier commits that the fix needs"
     )
     add_dry_run(parser)
 
@@ -71,6 +77,8 @@ def _add(options: _Options) -> Edited:
         name=options.name,
         message=options.message,
         exact=options.exact,
+        accept=options.accept,
+        with_prerequisites=options.with_prerequisites,
         dry_run=options.dry_run,
     )
 

@@ -16,12 +16,13 @@ def _text_of(series: Series) -> str:
     return "".join(f"{patch.name}\n" for patch in series.patches)
 
 
-def with_patch(series: Series, name: str) -> dict[Path, bytes | None]:
-    """The series file with this patch at its end."""
+def with_patches(series: Series, names: Collection[str]) -> dict[Path, bytes | None]:
+    """Return the series file with these patches at its end."""
     listing, text = series.folder / "series", _text_of(series)
     newline = newline_of(text)
     is_ended = text.endswith("\n") or not text.strip("\ufeff")
-    return {listing: (text + ("" if is_ended else newline) + name + newline).encode()}
+    added = "".join(name + newline for name in names)
+    return {listing: (text + ("" if is_ended else newline) + added).encode()}
 
 
 def without_lines(series: Series, names: Collection[str]) -> dict[Path, bytes | None]:

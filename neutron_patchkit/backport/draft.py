@@ -1,0 +1,86 @@
+"""The patches that one run of `add` makes, held in memory until all of them fit."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..fs.edits import Edits
+from ..patch.listing import with_patches
+from ..patch.model import Series
+from ..project.dropping import Dropping
+from ..project.judging import verdicts_on
+from ..project.targets import Target
+from ..shipping.plan import plan_copy
+from ..trees import Tree
+from . import sources
+from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, fit
+from .options import AddOptions
+from .routing import uses_of
+
+
+class Draft:
+    def __init__(self, targets: list[Target], options: AddOptions) -> None:
+        self._targets, self._options = targets, options
+        self._uses: dict[tuple[str, str, Path], tuple[Series, Tree]] = {}
+        self.fitted: list[Fitted] = []
+        self.skipped: list[str] = []
+        """For each source that adds nothing, the reason."""
+
+    def add(self, source: str) -> None:
+        """Fit the source onto the series that it is for, after the patches that were added before it."""
+        uses = uses_of(source, self._targets, self._options.upstream)
+        refusals = []
+        # An image whose base has the change is passed over, as long as another needs it.
+        for series, tree in uses:
+            try:
+                fitted = self._fit(source, self._as_drafted(series), tree)
+            except AlreadyInBase as refusal:
+                refusals.append(refusal)
+                continue
+            if fitted:
+                self.fitted += fitted
+                self._uses |= {(use[0].image, use[0].package.name, use[0].folder): use for use in uses}
+            return
+        raise refusals[0]
+
+    def _fit(self, source: str, series: Series, tree: Tree) -> list[Fitted]:
+        found = sources.fetch(source, series, tree.open(series.package)[0], self._options)
+        if found is None:
+            self.skipped.append("The copy has no edits that the series lacks.")
+            return []
+        try:
+            return self._fit_with_prerequisites(found, series, tree)
+        except AlreadyInSeries as duplicate:
+            self.skipped.append(duplicate.message)
+            return []
+
+    def _fit_with_prerequisites(self, found: sources.Source, series: Series, tree: Tree) -> list[Fitted]:
+        """Return the patches that the source takes, in the order in which they apply."""
+        return [fit(found, series, tree, self._options)]
+
+    def _as_drafted(self, series: Series) -> Series:
+        for each in self.fitted:
+            series = each.onto(series) if each.series.folder == series.folder else series
+        return series
+
+    def refuse_unless_it_builds(self) -> None:
+        """Raise unless each changed series can be shipped on every base that it serves."""
+        for series, tree in self._uses.values():
+            _refuse_unless_it_builds(self._as_drafted(series), tree)
+
+    def edits(self) -> Edits:
+        """Return the patch files to write, and then the series files."""
+        edits: dict[Path, bytes | None] = {each.patch.path: each.data for each in self.fitted}
+        for folder, series in {series.folder: series for series, _ in self._uses.values()}.items():
+            names = [each.patch.name for each in self.fitted if each.series.folder == folder]
+            edits |= with_patches(series, names)
+        return edits
+
+
+def _refuse_unless_it_builds(series: Series, tree: Tree) -> None:
+    copies = tree.open(series.package)
+    is_shared = bool(Dropping([series]).other_users(series))
+    verdicts = verdicts_on(series, copies, series.package.upstream, []) if is_shared else ()
+    spent = [patch.name for patch in verdicts if patch.verdict == "contained"]
+    needed = replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))
+    for copy in copies:
+        plan_copy(needed, copy)

@@ -1,0 +1,101 @@
+"""Fitting one patch onto a series, in memory."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import Refusal
+from ..patch.apply import apply_patch, apply_series, unshippable
+from ..patch.model import File, Patch, Series
+from ..patch.problems import ApplyError
+from ..patch.series import SeriesLine, parse_patch
+from ..project.judging import files_for, still_needed
+from ..trees import Tree
+from ..verdict.series import judge_series
+from .carry import Carried, Conflict, carry
+from .duplicates import carried_as
+from .naming import file_name, refuse_if_taken
+from .options import AddOptions
+from .sources import Source
+
+
+class AlreadyInBase(Refusal):
+    """The base has the change."""
+
+
+class AlreadyInSeries(Refusal):
+    """A patch of the series makes the change."""
+
+
+class Fitted(NamedTuple):
+    series: Series
+    """The series with the patch in it."""
+    patch: Patch
+    data: bytes
+    notes: tuple[str, ...]
+    is_adapted: bool = False
+    folders: tuple[Path, ...] = ()
+    """With the user's settled conflicts, to be removed once the patch is saved."""
+
+    def onto(self, series: Series) -> Series:
+        """Return another reading of the same folder, with the patch in it."""
+        return _with_patch(series, _read_again(self.patch, self.data, series))
+
+
+def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitted:
+    """Return the source as the series' last patch, merged if it does not apply. The series is not saved."""
+    patch = parse_patch(source.data, SeriesLine(""), Path(source.where), series.package)
+    name = file_name(options.name, source.filename, patch)
+    patch = patch._replace(name=name, path=series.folder / name)
+    files = files_for(_with_patch(series, patch), tree.open(series.package)[0])
+    state, problems = apply_series(still_needed(series, tree)[0], files)
+    verdict = judge_series(replace(series, patches=(patch,)), state)[0].verdict
+
+    if twin := carried_as(patch, series, is_missing=verdict == "needed"):
+        raise AlreadyInSeries(f"The series already has this change, as {twin.name}.")
+    refuse_if_taken(patch, source.data, series)
+    if outside := list(unshippable(patch, series.package)):
+        raise ApplyError(outside, tree.name)
+    if problems:
+        raise ApplyError(problems, f"{tree.name}, before {name} is added")
+    if verdict == "contained":
+        raise AlreadyInBase(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
+
+    notes = (*source.notes, *patch.notes)
+    failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
+    if not failing:
+        return Fitted(_with_patch(series, patch), patch, source.data, notes)
+    merged = _merge_naming_dependencies(patch, state, source, failing, options)
+    if not merged.data:
+        raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
+    patch = _read_again(patch, merged.data, series)
+    notes += ("the patch did not apply as it was, so it was adapted by a three-way merge", *merged.notes)
+    return Fitted(_with_patch(series, patch), patch, merged.data, notes, True, (*merged.folders,))
+
+
+def _merge_naming_dependencies(
+    patch: Patch, state: dict[str, File], source: Source, failing: list[int], options: AddOptions
+) -> Carried:
+    earlier = "".join(f"\n  {line}" for line in source.depends_on(patch.commits[0], failing))
+    earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"
+    try:
+        merged = _merge(patch, state, source, options)
+    except Conflict as conflict:
+        conflict.message += earlier and f"\n{earlier}"
+        conflict.hint += earlier and "\nor add those commits first, in the order shown"
+        raise
+    return merged._replace(notes=[*merged.notes, earlier]) if earlier else merged
+
+
+def _merge(patch: Patch, state: dict[str, File], source: Source, options: AddOptions) -> Carried:
+    return carry(patch, state, source.ancestor, dry_run=options.dry_run, accept=options.accept)
+
+
+def _read_again(patch: Patch, data: bytes, series: Series) -> Patch:
+    return parse_patch(
+        data, SeriesLine(patch.name, patch.strip, patch.is_reversed), patch.path, series.package
+    )
+
+
+def _with_patch(series: Series, patch: Patch) -> Series:
+    return replace(series, patches=(*series.patches, patch))
