@@ -1,7 +1,7 @@
 """What a merge kept of a commit's changed lines."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ..patch.apply import fits
 from ..patch.model import Commit, FileDiff, Files
@@ -25,15 +25,45 @@ def _changed(piece: FileDiff, sign: str) -> list[str]:
     return [line.strip() for hunk in piece.hunks for line in hunk.without(others) if line.strip()]
 
 
-def left_out(commit: Commit, base: Files, merged: Files) -> list[FileDiff]:
-    """The hunks of which the merge did not bring every line."""
-    pieces = list(_pieces(commit))
-    # Lines are counted, not placed, as a merge may follow code into another function or file.
+def _owed(pieces: list[FileDiff], base: Files, merged: Files) -> Counter[str]:
+    """Return how many more of each line the files would have if the hunks had applied as they are.
+
+    Lines are counted, not placed, as a merge may follow code into another function or file.
+    """
     owed = _counted(base)
     owed.subtract(_counted(merged))
     for piece in pieces:
         owed.update(_changed(piece, "+"))
         owed.subtract(_changed(piece, "-"))
+    return owed
+
+
+def differences(commit: Commit, base: Files, merged: Files, ignored: Collection[str]) -> str:
+    """Return, as text, the changed lines that only the commit has, and those that only the merge has."""
+    pieces = [piece for piece in _pieces(commit) if piece.path not in ignored]
+    owed, rows = _owed(pieces, base, merged), []
+    ours = [(sign, line) for piece in pieces for sign in "-+" for line in _changed(piece, sign)]
+    for sign, line in ours:
+        step = 1 if sign == "+" else -1
+        if owed[line] * step > 0:
+            owed[line] -= step
+            rows.append(f"\n  only in the patch: {sign}{line}")
+    rows += [
+        f"\n  only in the merge: {'-' if count > 0 else '+'}{line}"
+        for line, count in owed.items()
+        if count and line
+    ]
+    return (
+        f"its changed lines differ from the patch's:{''.join(rows)}"
+        if rows
+        else "it changes the same lines as the patch"
+    )
+
+
+def left_out(commit: Commit, base: Files, merged: Files) -> list[FileDiff]:
+    """The hunks of which the merge did not bring every line."""
+    pieces = list(_pieces(commit))
+    owed = _owed(pieces, base, merged)
 
     def is_short(piece: FileDiff) -> bool:
         lacks_addition = any(owed[line] > 0 for line in _changed(piece, "+"))

@@ -1,34 +1,27 @@
 """Carrying one patch onto a base by three-way merge. `add` and `refresh` share it."""
 
-import hashlib
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
 from ..patch.apply import apply_commit, fits
+from ..patch.changeset import changes_between
 from ..patch.left_out import with_record
 from ..patch.model import Commit, File, FileDiff, Files, Patch, encode
-from ..upstream.scratch import Scratch, has_markers, scratch
+from ..patch.scope import is_test
+from ..shipping.plan import refuse_broken
+from ..syntax.faults import BrokenCode
+from ..trees.base import Installed
+from ..upstream.scratch import Scratch, scratch
 from ..verdict.commit import relocations
-from .accounting import is_in, left_out
-from .guess import guess_sides
+from .accounting import differences, is_in, left_out
+from .conflicts import Conflict, Marks, Proposal
+from .merging import Attempt, Sides, by_git, by_syntax, sides_of, with_needed_imports
 
-WORK_FOLDER = Path(".patchkit-merge")
 Ancestor = Callable[[Commit], Files | None]
 """The files that a commit was made from, where they can be had."""
-
-
-class Conflict(Refusal):
-    """A merge needs a person. `files` are the marked copies to edit."""
-
-    def __init__(self, patch: str, files: list[Path], *, dry_run: bool) -> None:
-        listed = "".join(f"\n  {path}" for path in files)
-        finish = "settle the <<<<<<< marks (empty a file to delete it), then run the same command again"
-        hint = "run it without --dry-run to get the marked files" if dry_run else finish
-        super().__init__(f"{patch} conflicts with the base; the series is untouched{listed}", hint=hint)
 
 
 class Carried(NamedTuple):
@@ -37,38 +30,32 @@ class Carried(NamedTuple):
     folders: list[Path]
     """With the user's settled conflicts, to be removed once the patch is saved."""
     notes: list[str]
-    """Which hunks were left out, and why."""
+    """What was left out or merged by syntax, and why."""
 
 
 def carry(
-    patch: Patch, state: dict[str, File], ancestor_of: Ancestor, *, dry_run: bool, accept: bool = False
+    patch: Patch,
+    state: dict[str, File],
+    ancestor_of: Ancestor,
+    copy: Installed,
+    *,
+    dry_run: bool,
+    accept: bool = False,
 ) -> Carried:
-    """Merge the patch into `state`, and write it anew against what `state` was."""
-    mails, folders, notes = [], list[Path](), list[str]()
-    left: list[FileDiff] = []
-    changes_anything, message = False, ""
+    """Merge the patch into `state`, and write it anew against what `state` was.
+
+    Raises Conflict, or Proposal for a merge by syntax that is not accepted.
+    """
     with scratch() as repository:
+        carrier = _Carrier(patch, copy, repository, dry_run, accept)
+        mails, message = [], ""
         for commit in patch.commits:
             gone = commit.paths - state.keys()
             nearby = commit.paths | {other for path in gone for other in relocations(path, state)}
             base = {path: state[path] for path in nearby if path in state}
-            result = dict(base)
-            if apply_commit(commit, result):
-                merged = repository.merge(*_sides(commit, ancestor_of(commit), base), base)
-                folder = WORK_FOLDER / f"{patch.path.stem}-{_fingerprint(commit, base)}"
-                result = merged.files | _settled(
-                    patch, {path: merged.files[path] for path in merged.conflicts}, folder, dry_run
-                )
-                result = {
-                    path: file for path, file in result.items() if file.data or path not in merged.conflicts
-                }
-                folders.append(folder)
-                for piece in left_out(commit, base, result):
-                    notes.append(_why_left_out(patch, piece, result, is_settled=bool(merged.conflicts)))
-                    left += [] if fits(piece, base) else [piece]
+            result = carrier.merge(commit, ancestor_of, base, state)
             sides = (result, base) if patch.is_reversed else (base, result)
             diff = repository.diff(*sides, commit.source_root, patch.strip)
-            changes_anything |= bool(diff)
             # The later parts of a commit that writes a file twice have no message of their own.
             message = commit.message or message
             if diff or commit.outside:
@@ -79,49 +66,82 @@ def carry(
             state |= result
         # The first commit holds the record, as it meets the base untouched.
         texts = [
-            _mail(commit, diff, [] if index else left, patch.strip, repository)
+            _mail(commit, diff, [] if index else carrier.left, patch.strip, repository)
             for index, (commit, diff) in enumerate(mails)
         ]
     data = encode("".join(texts[:: -1 if patch.is_reversed else 1]))
-    return Carried(data if changes_anything else b"", folders, notes)
+    return Carried(data if any(diff for _, diff in mails) else b"", carrier.folders, carrier.notes)
 
 
-def _why_left_out(patch: Patch, piece: FileDiff, result: Files, *, is_settled: bool) -> str:
+class _Carrier:
+    def __init__(
+        self, patch: Patch, copy: Installed, repository: Scratch, dry_run: bool, accept: bool
+    ) -> None:
+        self._patch, self._copy, self._repository = patch, copy, repository
+        self._dry_run, self._accept = dry_run, accept
+        self.folders: list[Path] = []
+        self.notes: list[str] = []
+        self.left: list[FileDiff] = []
+
+    def merge(self, commit: Commit, ancestor_of: Ancestor, base: Files, state: Files) -> dict[str, File]:
+        """Return the files `base`, a part of `state`, with the commit merged in."""
+        applied = dict(base)
+        is_fitting = not apply_commit(commit, applied)
+        if is_fitting and not self._broken(base, applied, state):
+            return applied
+        sides = sides_of(commit, ancestor_of(commit), base)
+        attempt = Attempt(applied, [], []) if is_fitting else by_git(commit, sides, base, self._repository)
+        self.notes += [
+            f"{self._patch.name}: left out its change to {path}, a test that conflicts"
+            for path in attempt.tests_left
+        ]
+        marks = Marks(self._patch, commit, base, {path: attempt.files[path] for path in attempt.conflicts})
+        self.folders.append(marks.folder)
+        files = attempt.files | marks.settled
+        files = {path: file for path, file in files.items() if file.data or path not in marks.settled}
+        proposal, objection = self._proposal(files, marks.pending, sides, base, state)
+        if proposal is None and marks.pending:
+            raise Conflict(self._patch.name, marks.write(self._dry_run), objection, dry_run=self._dry_run)
+        if proposal is not None:
+            files, report = proposal, differences(commit, base, proposal, attempt.tests_left)
+            if not self._accept:
+                marked = marks.write(self._dry_run)
+                raise Proposal(self._patch.name, marked, self._repository.diff(base, files, ""), report)
+            self.notes.append(f"{self._patch.name} was merged by syntax; {report}")
+        for piece in (
+            piece for piece in left_out(commit, base, files) if piece.path not in attempt.tests_left
+        ):
+            self.notes += [] if proposal else [_why_left_out(self._patch, piece, files, bool(marks.settled))]
+            self.left += [] if fits(piece, base) or is_test(piece.path) else [piece]
+        return files
+
+    def _proposal(
+        self, files: Files, pending: list[str], sides: Sides, base: Files, state: Files
+    ) -> tuple[dict[str, File] | None, str]:
+        """Return a merge that goes beyond git's and can run, or else what speaks against the one found."""
+        merged = {path: file for path in pending if (file := by_syntax(path, sides, base))}
+        if len(merged) < len(pending) or not (pending or self._broken(base, files, state)):
+            return None, ""
+        proposal = with_needed_imports({**files, **merged}, sides, base)
+        if broken := self._broken(base, proposal, state):
+            return None, f"a merge by syntax is not offered, as {broken.message}"
+        return proposal, ""
+
+    def _broken(self, base: Files, files: Files, state: Files) -> BrokenCode | None:
+        try:
+            refuse_broken(state, changes_between(base, files), self._copy)
+        except BrokenCode as broken:
+            return broken
+        return None
+
+
+def _why_left_out(patch: Patch, piece: FileDiff, result: Files, is_settled: bool) -> str:
     hunk = f"{patch.name}:{piece.patch_line}: the change to {piece.path}"
     if is_in(piece, result):
         return f"{hunk} is left out, in whole or in part: the base already has it"
     if is_settled:
         return f"{hunk} is not kept as it was: you settled a conflict otherwise"
     raise Refusal(f"{hunk} would be lost in the merge", hint="make that change in a copy, and add the copy")
-
-
-def _sides(commit: Commit, ancestor: Files | None, base: Files) -> tuple[Files, Files]:
-    if ancestor is not None:
-        before = {path: ancestor[path] for path in commit.paths if path in ancestor}
-        after = dict(before)
-        if not apply_commit(commit, after):
-            return before, after
-    return guess_sides(commit, base)
-
-
-def _fingerprint(commit: Commit, base: Files) -> str:
-    """A conflict settled for another base or patch must never be taken for this one's."""
-    parts = ([diff.text for diff in commit.diffs], sorted((path, file.data) for path, file in base.items()))
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]
-
-
-def _settled(patch: Patch, marked: Files, folder: Path, dry_run: bool) -> dict[str, File]:
-    pending = [
-        path
-        for path in marked
-        if not (folder / path).is_file() or has_markers((folder / path).read_bytes(), marked[path].data)
-    ]
-    if not pending:
-        return {path: File((folder / path).read_bytes(), file.mode) for path, file in marked.items()}
-    for path in (path for path in pending if not dry_run and not (folder / path).exists()):
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(marked[path].data)
-    raise Conflict(patch.name, [folder / path for path in pending], dry_run=dry_run)
 
 
 def _mail(commit: Commit, diff: str, left: list[FileDiff], strip: int, repository: Scratch) -> str:
@@ -131,10 +151,3 @@ def _mail(commit: Commit, diff: str, left: list[FileDiff], strip: int, repositor
     if stat := re.search(r"^(?: .*\|.*\n)+ \d+ files? changed.*\n(?: \w.*\n)*\n*\Z", message, re.M):
         message = f"{message[: stat.start()]}{repository.diffstat(diff, strip)}\n"
     return message + diff + ("-- \npatchkit\n\n" if message.startswith("From ") else "")
-
-
-def tidy(folders: list[Path]) -> None:
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
-    if WORK_FOLDER.is_dir() and not any(WORK_FOLDER.iterdir()):
-        WORK_FOLDER.rmdir()

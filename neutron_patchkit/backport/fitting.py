@@ -11,9 +11,12 @@ from ..patch.problems import ApplyError
 from ..patch.series import SeriesLine, parse_patch
 from ..project.judging import files_for, still_needed
 from ..trees import Tree
+from ..trees.base import Installed
 from ..verdict.series import judge_series
-from .carry import Carried, Conflict, carry
+from .carry import Carried, carry
+from .conflicts import Conflict
 from .duplicates import carried_as
+from .merging import lacks_imports
 from .naming import file_name, refuse_if_taken
 from .options import AddOptions
 from .sources import Source
@@ -47,7 +50,8 @@ def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitt
     patch = parse_patch(source.data, SeriesLine(""), Path(source.where), series.package)
     name = file_name(options.name, source.filename, patch)
     patch = patch._replace(name=name, path=series.folder / name)
-    files = files_for(_with_patch(series, patch), tree.open(series.package)[0])
+    copy = tree.open(series.package)[0]
+    files = files_for(_with_patch(series, patch), copy)
     state, problems = apply_series(still_needed(series, tree)[0], files)
     verdict = judge_series(replace(series, patches=(patch,)), state)[0].verdict
 
@@ -63,9 +67,11 @@ def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitt
 
     notes = (*source.notes, *patch.notes)
     failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
-    if not failing:
+    if not failing and not any(
+        lacks_imports(each, source.ancestor(each), state) for each in patch.commits[:1]
+    ):
         return Fitted(_with_patch(series, patch), patch, source.data, notes)
-    merged = _merge_naming_dependencies(patch, state, source, failing, options)
+    merged = _merge_naming_dependencies(patch, state, copy, source, failing, options)
     if not merged.data:
         raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
     patch = _read_again(patch, merged.data, series)
@@ -74,12 +80,17 @@ def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitt
 
 
 def _merge_naming_dependencies(
-    patch: Patch, state: dict[str, File], source: Source, failing: list[int], options: AddOptions
+    patch: Patch,
+    state: dict[str, File],
+    copy: Installed,
+    source: Source,
+    failing: list[int],
+    options: AddOptions,
 ) -> Carried:
     earlier = "".join(f"\n  {line}" for line in source.depends_on(patch.commits[0], failing))
     earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"
     try:
-        merged = _merge(patch, state, source, options)
+        merged = _merge(patch, state, copy, source, options)
     except Conflict as conflict:
         conflict.message += earlier and f"\n{earlier}"
         conflict.hint += earlier and "\nor add those commits first, in the order shown"
@@ -87,8 +98,10 @@ def _merge_naming_dependencies(
     return merged._replace(notes=[*merged.notes, earlier]) if earlier else merged
 
 
-def _merge(patch: Patch, state: dict[str, File], source: Source, options: AddOptions) -> Carried:
-    return carry(patch, state, source.ancestor, dry_run=options.dry_run, accept=options.accept)
+def _merge(
+    patch: Patch, state: dict[str, File], copy: Installed, source: Source, options: AddOptions
+) -> Carried:
+    return carry(patch, state, source.ancestor, copy, dry_run=options.dry_run, accept=options.accept)
 
 
 def _read_again(patch: Patch, data: bytes, series: Series) -> Patch:

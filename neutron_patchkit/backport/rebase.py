@@ -17,7 +17,8 @@ from ..project.targets import targets_of
 from ..shipping.plan import refuse_broken
 from ..trees import Tree
 from .ancestors import Ancestors
-from .carry import Conflict, carry
+from .carry import carry
+from .conflicts import Conflict, Proposal
 
 
 @dataclass
@@ -42,11 +43,12 @@ class Rebase:
         upstream: StrPath | None,
         *,
         dry_run: bool,
+        accept: bool = False,
         is_unattended: bool = False,
     ) -> None:
         """Unattended, it takes only clean merges and goes on past the rest. Otherwise they raise Refusal."""
         self._assessment, self._old_bases, self._upstream = assessment, old_bases, upstream
-        self._dry_run, self._is_unattended = dry_run, is_unattended
+        self._dry_run, self._accept, self._is_unattended = dry_run, accept, is_unattended
         self._trees = {target.image.name: target.tree for target in assessment.targets}
 
     def run(self) -> Rebased:
@@ -89,15 +91,13 @@ class Rebase:
             try:
                 self._refuse_to_merge(patch, verdict, unsettled, refused)
                 trial = dict(state)
-                carried = carry(patch, trial, ancestors.of, dry_run=self._dry_run or self._is_unattended)
+                dry_run = self._dry_run or self._is_unattended
+                carried = carry(patch, trial, ancestors.of, copy, dry_run=dry_run, accept=self._accept)
                 refuse_broken(state, changes_between(state, trial), copy)
             except Refusal as refusal:
                 if not self._is_unattended:
                     raise
-                reason = (
-                    "it conflicts" if isinstance(refusal, Conflict) else " ".join(refusal.message.split())
-                )
-                result.stuck[series.image, patch.path] = reason
+                result.stuck[series.image, patch.path] = _in_short(refusal)
                 unsettled |= dict.fromkeys(patch.paths, patch.name)
                 continue
             state = trial
@@ -137,3 +137,9 @@ class Rebase:
                 if patch.path in rewritten and verdict.action == "review":
                     unfit[patch.name] = f"{series.image} and {other.image} need it in different forms"
         return unfit
+
+
+def _in_short(refusal: Refusal) -> str:
+    if isinstance(refusal, Proposal):
+        return "it conflicts, and `patchkit refresh` proposes a merge"
+    return "it conflicts" if isinstance(refusal, Conflict) else " ".join(refusal.message.split())

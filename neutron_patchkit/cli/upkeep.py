@@ -33,6 +33,10 @@ class _Options(Options):
     names: list[str]
 
 
+def _add_accept(parser: ArgumentParser) -> None:
+    parser.add_argument("--accept", action="store_true", help="take a proposed merge")
+
+
 def _add_options(parser: ArgumentParser) -> None:
     add_selection(parser)
     sources = (
@@ -46,7 +50,7 @@ def _add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exact", action="store_true", help="take this very commit, not its backport nearest the base"
     )
-    parser.add_argument("--accept", action="store_true", help="take a proposed merge")
+    _add_accept(parser)
     parser.add_argument(
         "--with-prerequisites", action="store_true", help="also add the earlier commits that the fix needs"
     )
@@ -58,6 +62,7 @@ def _refresh_options(parser: ArgumentParser) -> None:
     add_tree(parser)
     old_base = "the base that the patches apply to (default: the settings' base, if TREE is given)"
     parser.add_argument("--from", dest="old_base", metavar="TREE", help=old_base)
+    _add_accept(parser)
     add_upstream(parser)
     add_dry_run(parser)
 
@@ -88,6 +93,7 @@ def _refresh(options: _Options) -> Edited:
         project(options),
         options.tree,
         old_base=options.old_base,
+        accept=options.accept,
         upstream=options.upstream,
         dry_run=options.dry_run,
     )

@@ -2,7 +2,7 @@
 
 import os
 
-from ..backport.carry import tidy
+from ..backport.conflicts import tidy
 from ..backport.draft import Draft
 from ..backport.options import AddOptions
 from ..errors import own_errors

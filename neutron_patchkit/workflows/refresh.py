@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..backport.carry import tidy
+from ..backport.conflicts import tidy
 from ..backport.rebase import Rebase
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
@@ -27,9 +27,12 @@ def refresh_series(
     *,
     old_base: TreeLike | None = None,
     upstream: StrPath | None = None,
+    accept: bool = False,
     dry_run: bool = False,
 ) -> Edited:
     """Rewrite the patches that no longer apply to `tree`. A conflict raises Refusal and changes no patch.
+
+    So does a merge that only the syntax allows, unless `accept` is set.
 
     The merge's ancestor comes from `old_base`, or else from `upstream`, or else from the hunks themselves.
     For a project, the bases are the default of `tree`, or of `old_base` if there is a `tree`.
@@ -44,7 +47,7 @@ def refresh_series(
             if old_base is not None or (tree is not None and image.base and not every[0].package.hosts_only)
         }
         assessment = Assessment(targets, upstream)
-        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run).run()
+        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run, accept=accept).run()
         spent = [row.patch.name for row in assessment.rows if row.verdict.action == "drop"] + rebased.emptied
         for each, patch, verdict in assessment.rows:
             if verdict.verdict != "contained" and (problems := list(unshippable(patch, each.package))):
