@@ -154,7 +154,10 @@ def _merge_sequence(
         spans = [range(start + 1, end) for start, end in zip(done, anchor, strict=True)]
         merged += _merge_stretch(sides, spans, in_new, in_base, is_list)
         if anchor[0] < len(old):
-            merged.append(merge(_Sides(*(side[index] for side, index in zip(sides, anchor, strict=True)))))
+            trio = _Sides(*(side[index] for side, index in zip(sides, anchor, strict=True)))
+            first, *rest = merge(trio)
+            spaced_as = trio.base if trio.old[0].space == trio.new[0].space else trio.new
+            merged.append((first._replace(space=spaced_as[0].space), *rest))
         done = anchor
     return merged
 

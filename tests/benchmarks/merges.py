@@ -1,7 +1,8 @@
 """How often a merge is what upstream's own backport is, beside `git merge-file` and wiggle.
 
-A row is a fix and its backport, where git conflicts in runtime code. Those files are compared.
-The backport's parent is the base. The default rows are openstack/neutron's. With --derive, they are drawn from any Gerrit project's clone.
+A row is a fix and its backport, where git conflicts in runtime code. The backport's parent is the base, and
+the files that conflict are compared. The default rows are openstack/neutron's. With --derive, they are drawn
+from any Gerrit project's clone.
 """
 
 import argparse

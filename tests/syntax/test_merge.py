@@ -40,6 +40,12 @@ MERGES = {
         "from m import (a, b, d, c)\n",
     ),
     "an item after one that the base lacks": ("L = [a, b]\n", "L = [a, b, c]\n", "L = [a]\n", "L = [a, c]\n"),
+    "a word at the start": (
+        function("go(a)"),
+        function("return go(a)"),
+        function("go(b)"),
+        function("return go(b)"),
+    ),
     "re-wrapped": (
         function("call(a, b, c)"),
         function("call(a, b, d)"),
