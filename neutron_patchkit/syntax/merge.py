@@ -80,7 +80,7 @@ class _Merge:
         added, their_own = [p for p in new if p not in kept], [p for p in base if p not in origin]
         self._note_what_the_base_lacks(old, in_new, in_base)
         place = {in_new[before]: theirs for before, theirs in in_base.items() if before in in_new}
-        place |= self._already_there(added, their_own)
+        place |= _already_there(match(added, their_own), new, place)
         insertions = _insertions(
             new, base, place, set(added), {b for o, b in in_base.items() if o not in in_new}
         )
@@ -112,15 +112,6 @@ class _Merge:
                 self._homeless.append((before, after))
             elif not _is_dispensable(before.statement) and not is_same(before.text, after.text):
                 raise Clash
-
-    def _already_there(self, added: list[Part], their_own: list[Part]) -> dict[Part, Part]:
-        same = {}
-        for ours, theirs in match(added, their_own).items():
-            if words_of(ours.text) == words_of(theirs.text):
-                same[ours] = theirs
-            elif ours.is_member:
-                raise Clash
-        return same
 
     def _deleted(self, before: Part, theirs: Part) -> None:
         if before.is_member:
@@ -175,6 +166,21 @@ class _Merge:
     def _in_the_bases_form(self, statement: Statement) -> str:
         theirs = self._adapted.get(words_of(statement.text))
         return shifted(theirs.text, statement.indent - theirs.indent) if theirs else statement.text
+
+
+def _already_there(pairs: dict[Part, Part], new: Sequence[Part], place: dict[Part, Part]) -> dict[Part, Part]:
+    """Return the added parts that the base has too: a member or import anywhere, a statement in its place."""
+    same = {}
+    for ours, theirs in pairs.items():
+        index, line = new.index(ours), theirs.statement.line
+        above = next((place[part].statement.line for part in reversed(new[:index]) if part in place), -1)
+        below = next((place[part].statement.line for part in new[index:] if part in place), line + 1)
+        if words_of(ours.text) != words_of(theirs.text):
+            if ours.is_member:
+                raise Clash
+        elif ours.is_member or not ours.statement.indent or above < line < below:
+            same[ours] = theirs
+    return same
 
 
 def _is_dispensable(statement: Statement) -> bool:

@@ -46,6 +46,12 @@ MERGES = {
         function("go(b)"),
         function("return go(b)"),
     ),
+    "a line that the base has elsewhere": (
+        function("first(a)", "second(a)", "third(a)"),
+        function("first(a)", "flush()", "second(a)", "third(a)"),
+        function("first(a)", "second(a)", "third(a)", "flush()"),
+        function("first(a)", "flush()", "second(a)", "third(a)", "flush()"),
+    ),
     "re-wrapped": (
         function("call(a, b, c)"),
         function("call(a, b, d)"),
