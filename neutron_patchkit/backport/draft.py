@@ -10,9 +10,11 @@ from ..project.dropping import Dropping
 from ..project.judging import verdicts_on
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
+from ..syntax.faults import BrokenCode
 from ..trees import Tree
 from . import sources
-from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, fit
+from .bringing import fit_with_prerequisites, name_prerequisites
+from .fitting import AlreadyInBase, AlreadyInSeries, Fitted
 from .options import AddOptions
 from .routing import uses_of
 
@@ -21,6 +23,7 @@ class Draft:
     def __init__(self, targets: list[Target], options: AddOptions) -> None:
         self._targets, self._options = targets, options
         self._uses: dict[tuple[str, str, Path], tuple[Series, Tree]] = {}
+        self._inputs: list[tuple[sources.Source, Series, Tree]] = []
         self.fitted: list[Fitted] = []
         self.skipped: list[str] = []
         """For each source that adds nothing, the reason."""
@@ -48,14 +51,12 @@ class Draft:
             self.skipped.append("The copy has no edits that the series lacks.")
             return []
         try:
-            return self._fit_with_prerequisites(found, series, tree)
+            fitted = fit_with_prerequisites(found, series, tree, self._options)
         except AlreadyInSeries as duplicate:
             self.skipped.append(duplicate.message)
             return []
-
-    def _fit_with_prerequisites(self, found: sources.Source, series: Series, tree: Tree) -> list[Fitted]:
-        """Return the patches that the source takes, in the order in which they apply."""
-        return [fit(found, series, tree, self._options)]
+        self._inputs.append((found, series, tree))
+        return fitted
 
     def _as_drafted(self, series: Series) -> Series:
         for each in self.fitted:
@@ -64,8 +65,13 @@ class Draft:
 
     def refuse_unless_it_builds(self) -> None:
         """Raise unless each changed series can be shipped on every base that it serves."""
-        for series, tree in self._uses.values():
-            _refuse_unless_it_builds(self._as_drafted(series), tree)
+        try:
+            for series, tree in self._uses.values():
+                _refuse_unless_it_builds(self._as_drafted(series), tree)
+        except BrokenCode as broken:
+            for source, series, tree in self._inputs:
+                name_prerequisites(broken, source, series, tree, self._options)
+            raise
 
     def edits(self) -> Edits:
         """Return the patch files to write, and then the series files."""

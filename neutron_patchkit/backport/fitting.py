@@ -14,7 +14,6 @@ from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.series import judge_series
 from .carry import Carried, carry
-from .conflicts import Conflict
 from .duplicates import carried_as
 from .merging import lacks_imports
 from .naming import file_name, refuse_if_taken
@@ -66,36 +65,17 @@ def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitt
         raise AlreadyInBase(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
 
     notes = (*source.notes, *patch.notes)
-    failing = [problem.patch_line for problem in apply_patch(patch, dict(state))]
+    failing = apply_patch(patch, dict(state))
     if not failing and not any(
         lacks_imports(each, source.ancestor(each), state) for each in patch.commits[:1]
     ):
         return Fitted(_with_patch(series, patch), patch, source.data, notes)
-    merged = _merge_naming_dependencies(patch, state, copy, source, failing, options)
+    merged = _merge(patch, state, copy, source, options)
     if not merged.data:
         raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
     patch = _read_again(patch, merged.data, series)
     notes += ("the patch did not apply as it was, so it was adapted by a three-way merge", *merged.notes)
     return Fitted(_with_patch(series, patch), patch, merged.data, notes, True, (*merged.folders,))
-
-
-def _merge_naming_dependencies(
-    patch: Patch,
-    state: dict[str, File],
-    copy: Installed,
-    source: Source,
-    failing: list[int],
-    options: AddOptions,
-) -> Carried:
-    earlier = "".join(f"\n  {line}" for line in source.depends_on(patch.commits[0], failing))
-    earlier = earlier and f"it depends on earlier commits that the base lacks:{earlier}"
-    try:
-        merged = _merge(patch, state, copy, source, options)
-    except Conflict as conflict:
-        conflict.message += earlier and f"\n{earlier}"
-        conflict.hint += earlier and "\nor add those commits first, in the order shown"
-        raise
-    return merged._replace(notes=[*merged.notes, earlier]) if earlier else merged
 
 
 def _merge(

@@ -11,6 +11,10 @@ from ..patch.model import Patch, Series, encode
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
 
 
+class NameTaken(PatchkitError):
+    """Another patch has the name."""
+
+
 def file_name(chosen: str, offered: str, patch: Patch) -> str:
     """Return the name that the user chose, or that the source offers, or one made from the subject."""
     usable = r"\w[\w.+-]{0,200}"
@@ -33,4 +37,4 @@ def file_name(chosen: str, offered: str, patch: Patch) -> str:
 def refuse_if_taken(patch: Patch, data: bytes, series: Series) -> None:
     """Raise if the series lists the patch's name, or a file of that name holds something else."""
     if patch.name in series.digests or (patch.path.exists() and patch.path.read_bytes() != data):
-        raise PatchkitError("another patch has this name", where=patch.path, hint="choose one with --name")
+        raise NameTaken("another patch has this name", where=patch.path, hint="choose one with --name")

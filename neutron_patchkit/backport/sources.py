@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +12,7 @@ from ..errors import PatchkitError
 from ..fs import files
 from ..net.retry import retrying
 from ..patch.apply import apply_patch
-from ..patch.model import Commit, File, Files, Series
+from ..patch.model import File, Files, Series
 from ..patch.notices import LITTER
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
@@ -40,7 +39,6 @@ class Source(NamedTuple):
     data: bytes
     filename: str = ""
     ancestor: Ancestor = lambda commit: None
-    depends_on: Callable[[Commit, list[int]], list[str]] = lambda commit, failing: []
     notes: tuple[str, ...] = ()
     origin: Origin | None = None
     where: str = ""
@@ -100,7 +98,7 @@ def from_upstream(
     except PatchkitError as error:
         base = ""
         notes.append(
-            f"the base's commit is unknown, so no backport is preferred and no dependency named: {error}"
+            f"the base's commit is unknown, so no backport is preferred and no prerequisite sought: {error}"
         )
     chosen = named_commit(repository, name)
     if name.startswith("I"):
@@ -113,15 +111,10 @@ def from_upstream(
 
 def from_commit(origin: Origin) -> Source:
     """Return this very commit as a patch."""
-    from ..upstream.lookup import dependencies
-
-    repository, chosen, base = origin
+    repository, chosen, _ = origin
     return Source(
         repository.export(chosen),
         ancestor=lambda commit: repository.files(f"{chosen}^", commit.source_root, sorted(commit.paths)),
-        depends_on=lambda commit, failing: (
-            dependencies(repository, chosen, base, commit, failing) if base else []
-        ),
         origin=origin,
         where=chosen[:10],
     )

@@ -34,14 +34,15 @@ def stand_in(
     state, _ = apply_series(series, copy.read(replace(series, patches=(*series.patches, patch)).paths))
     if is_carried or not apply_patch(patch, state):
         return named, []
-    notes, wanted = [], _changed_lines(patch)
+    notes = []
     for commit in nearer_backports(repository, named, base):
         try:
-            offered = _changed_lines(read(commit))
+            twin = read(commit)
         except PatchkitError as error:
             notes.append(f"did not take the backport {commit[:10]}: {error.message}")
             continue
-        if _resembles(wanted, offered):
+        if resembles(patch, twin):
+            wanted, offered = _changed_lines(patch), _changed_lines(twin)
             taken = f"{named[:10]} does not apply, so took its backport {commit[:10]}"
             return commit, [*notes, f"{taken}, {_difference(wanted, offered, named[:10], commit[:10])}"]
         notes.append(f"did not take {commit[:10]}, which claims to be a backport but makes another change")
@@ -59,8 +60,9 @@ def _changed_lines(patch: Patch) -> ChangedLines:
     )
 
 
-def _resembles(wanted: ChangedLines, offered: ChangedLines) -> bool:
+def resembles(patch: Patch, twin: Patch) -> bool:
     """Tell whether they share half of their changed words, and half of the added ones, tests aside."""
+    wanted, offered = _changed_lines(patch), _changed_lines(twin)
     with_tests = all(is_test(path) for path, _ in wanted)
 
     def words(lines: ChangedLines, signs: str) -> Counter[str]:

@@ -1,15 +1,11 @@
-"""Finding the upstream commit to carry, and those that it depends on."""
+"""Finding the upstream commit to carry."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..errors import PatchkitError
-from ..patch.model import Commit
 from .history import own_names
 from .log import Log, Logged, branches_and_tags
 from .repository import Repository
-
-_MOST_DEPENDENCIES = 10
 
 
 def named_commit(repository: Repository, name: str) -> str:
@@ -60,28 +56,3 @@ def _distance(repository: Repository, base: str, commit: str) -> tuple[int, int]
     """How far back the commit's branch left the base's, and then how far it has come."""
     behind, ahead = repository.git("rev-list", "--count", "--left-right", f"{base}...{commit}").split()
     return (int(behind) if int(ahead) else 0), int(ahead)
-
-
-def dependencies(
-    repository: Repository, name: str, base: str, commit: Commit, failing: Iterable[int]
-) -> list[str]:
-    """Earlier commits that the base lacks, and that changed the text under the hunks at these patch lines."""
-    failing, ranges = set(failing), []
-    for diff in (diff for diff in commit.diffs if diff.old_path):
-        hunks = [hunk for hunk in diff.hunks if {hunk.patch_line, diff.patch_line} & failing and hunk.old]
-        ranges += [
-            f"-L{hunk.old_start + 1},+{len(hunk.old)}:{commit.source_root}{diff.old_path}" for hunk in hunks
-        ]
-    if not ranges:
-        return []
-    _, output, _ = repository.git.attempt(
-        "log", "--no-merges", "-s", "--format=%H %s", *ranges, f"{name}^", f"^{base}"
-    )
-    in_base = Log(repository, base)
-    rows = re.findall(r"^([0-9a-f]{40}) (.*)", output.decode(errors="replace"), re.M)[
-        : 2 * _MOST_DEPENDENCIES
-    ]
-    lacking = [
-        f"{full[:10]} {subject}" for full, subject in rows if not in_base.named(own_names(repository, [full]))
-    ]
-    return lacking[:_MOST_DEPENDENCIES][::-1]
