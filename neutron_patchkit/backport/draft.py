@@ -1,21 +1,19 @@
 """The patches that one run of `add` makes, held in memory until all of them fit."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from ..fs.edits import Edits
 from ..patch.listing import with_patches
 from ..patch.model import Series
-from ..project.dropping import Dropping
-from ..project.judging import verdicts_on
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
 from ..trees import Tree
 from . import sources
 from .bringing import fit_with_prerequisites, name_prerequisites
-from .fitting import AlreadyInBase, AlreadyInSeries, Fitted
+from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, without_spent
 from .options import AddOptions
+from .replacing import fit_in_place
 from .routing import uses_of
 
 
@@ -51,6 +49,8 @@ class Draft:
             self.skipped.append("The copy has no edits that the series lacks.")
             return []
         try:
+            if self._options.replace:
+                return [fit_in_place(found, series, tree, self._options)]
             fitted = fit_with_prerequisites(found, series, tree, self._options)
         except AlreadyInSeries as duplicate:
             self.skipped.append(duplicate.message)
@@ -67,7 +67,9 @@ class Draft:
         """Raise unless each changed series can be shipped on every base that it serves."""
         try:
             for series, tree in self._uses.values():
-                _refuse_unless_it_builds(self._as_drafted(series), tree)
+                needed = without_spent(self._as_drafted(series), tree)
+                for copy in tree.open(series.package):
+                    plan_copy(needed, copy)
         except BrokenCode as broken:
             for source, series, tree in self._inputs:
                 name_prerequisites(broken, source, series, tree, self._options)
@@ -77,16 +79,6 @@ class Draft:
         """Return the patch files to write, and then the series files."""
         edits: dict[Path, bytes | None] = {each.patch.path: each.data for each in self.fitted}
         for folder, series in {series.folder: series for series, _ in self._uses.values()}.items():
-            names = [each.patch.name for each in self.fitted if each.series.folder == folder]
-            edits |= with_patches(series, names)
+            new = [each for each in self.fitted if each.series.folder == folder and not each.is_replacement]
+            edits |= with_patches(series, [each.patch.name for each in new]) if new else {}
         return edits
-
-
-def _refuse_unless_it_builds(series: Series, tree: Tree) -> None:
-    copies = tree.open(series.package)
-    is_shared = bool(Dropping([series]).other_users(series))
-    verdicts = verdicts_on(series, copies, series.package.upstream, []) if is_shared else ()
-    spent = [patch.name for patch in verdicts if patch.verdict == "contained"]
-    needed = replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))
-    for copy in copies:
-        plan_copy(needed, copy)

@@ -1,7 +1,11 @@
 """Whether the series already carries a change."""
 
-from ..errors import Refusal
+from dataclasses import replace
+
+from ..errors import PatchkitError, Refusal
 from ..patch.model import Patch, Series
+from ..upstream.gerrit import recorded_change
+from .naming import unnumbered
 
 
 def carried_as(patch: Patch, series: Series, *, is_missing: bool) -> Patch | None:
@@ -13,9 +17,43 @@ def carried_as(patch: Patch, series: Series, *, is_missing: bool) -> Patch | Non
         if (patch.sha256 == other.sha256 or not is_missing) and _is_same_change(patch, other):
             return other
         if _is_revision(patch, other):
-            hint = f"to replace it, first run `patchkit drop {other.name}`"
+            hint = "to put this one in its place, give --replace"
             raise Refusal(f"the series has another revision of this change, {other.name}", hint=hint)
     return None
+
+
+def patch_named(name: str, series: Series) -> Patch:
+    """Return the patch that --name says to replace."""
+    for patch in series.patches:
+        if patch.name in (name, f"{name}.patch"):
+            return patch
+    raise PatchkitError(f"the series has no patch {name} to replace", where=series.folder)
+
+
+def replaced_by(new: Patch, series: Series) -> Patch:
+    """Return the one patch that is a revision of the same change, or else has the same file name."""
+    hint = "name the patch to replace with --name"
+    found = [old for old in series.patches if _names(new) & _names(old)]
+    # Every `git format-patch` starts at 0001, so the number says nothing.
+    found = found or [old for old in series.patches if unnumbered(old.name) == unnumbered(new.name)]
+    if len(found) != 1:
+        which = ", ".join(old.name for old in found) or "none"
+        raise PatchkitError(
+            f"--replace needs one earlier revision in the series, and found {which}",
+            where=new.path,
+            hint=hint,
+        )
+    old = found[0]
+    if sum(bool(commit.message) for commit in old.commits) > max(len(new.commits), 1):
+        raise Refusal(
+            f"{old.name} holds other commits too, which would be lost", hint=f"if that is meant, {hint}"
+        )
+    return old
+
+
+def before(patch: Patch, series: Series) -> Series:
+    """Return the series up to this patch, without it."""
+    return replace(series, patches=series.patches[: series.patches.index(patch)])
 
 
 def _is_revision(patch: Patch, other: Patch) -> bool:
@@ -24,17 +62,19 @@ def _is_revision(patch: Patch, other: Patch) -> bool:
 
 
 def _names(patch: Patch) -> set[str]:
-    return {name[:10] for commit in patch.commits for name in commit.upstream_ids + commit.change_ids}
+    changes = {f"change {change.number}" for change in map(recorded_change, patch.commits) if change}
+    return changes | {
+        name[:10] for commit in patch.commits for name in commit.upstream_ids + commit.change_ids
+    }
 
 
 def _is_same_change(patch: Patch, other: Patch) -> bool:
     """Whether both change the same lines, under one name. A shared hash is not enough: one may be edited."""
 
     def lines(of: Patch) -> list[tuple[str, list[str], list[str]]]:
-        diffs = [diff for commit in of.commits for diff in commit.diffs]
-        return [(diff.path, hunk.without(" +"), hunk.without(" -")) for diff in diffs for hunk in diff.hunks]
+        return [hunk for commit in of.commits for hunk in commit.changed_lines]
 
     if patch.sha256 == other.sha256:
         return patch.is_reversed == other.is_reversed
-    is_related = patch.name == other.name or bool(_names(patch) & _names(other))
+    is_related = unnumbered(patch.name) == unnumbered(other.name) or bool(_names(patch) & _names(other))
     return is_related and bool(lines(patch)) and lines(patch) == lines(other)

@@ -9,7 +9,8 @@ from ..patch.apply import apply_patch, apply_series, unshippable
 from ..patch.model import File, Patch, Series
 from ..patch.problems import ApplyError
 from ..patch.series import SeriesLine, parse_patch
-from ..project.judging import files_for, still_needed
+from ..project.dropping import Dropping
+from ..project.judging import files_for, still_needed, verdicts_on
 from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.series import judge_series
@@ -38,25 +39,33 @@ class Fitted(NamedTuple):
     is_adapted: bool = False
     folders: tuple[Path, ...] = ()
     """With the user's settled conflicts, to be removed once the patch is saved."""
+    is_replacement: bool = False
 
     def onto(self, series: Series) -> Series:
         """Return another reading of the same folder, with the patch in it."""
         return _with_patch(series, _read_again(self.patch, self.data, series))
 
 
-def fit(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitted:
+def fit(
+    source: Source, series: Series, tree: Tree, options: AddOptions, in_place_of: Patch | None = None
+) -> Fitted:
     """Return the source as the series' last patch, merged if it does not apply. The series is not saved."""
-    patch = parse_patch(source.data, SeriesLine(""), Path(source.where), series.package)
-    name = file_name(options.name, source.filename, patch)
+    old = in_place_of
+    line = SeriesLine("", old.strip, old.is_reversed) if old else SeriesLine("")
+    patch = parse_patch(source.data, line, Path(source.where), series.package)
+    name = old.name if old else file_name(options.name, source.filename, patch, series)
     patch = patch._replace(name=name, path=series.folder / name)
     copy = tree.open(series.package)[0]
-    files = files_for(_with_patch(series, patch), copy)
+    files = files_for(replace(series, patches=(*series.patches, patch)), copy)
     state, problems = apply_series(still_needed(series, tree)[0], files)
+    if problems:  # a patch that this run added for another image is not yet known to be shared
+        state, problems = apply_series(without_spent(series, tree), files)
     verdict = judge_series(replace(series, patches=(patch,)), state)[0].verdict
 
     if twin := carried_as(patch, series, is_missing=verdict == "needed"):
         raise AlreadyInSeries(f"The series already has this change, as {twin.name}.")
-    refuse_if_taken(patch, source.data, series)
+    if not old:
+        refuse_if_taken(patch, source.data, series)
     if outside := list(unshippable(patch, series.package)):
         raise ApplyError(outside, tree.name)
     if problems:
@@ -91,4 +100,16 @@ def _read_again(patch: Patch, data: bytes, series: Series) -> Patch:
 
 
 def _with_patch(series: Series, patch: Patch) -> Series:
-    return replace(series, patches=(*series.patches, patch))
+    """Return the series with the patch in the place of its namesake, or else at the end."""
+    by_name = {each.name: each for each in series.patches} | {patch.name: patch}
+    return replace(series, patches=(*by_name.values(),))
+
+
+def without_spent(series: Series, tree: Tree) -> Series:
+    """Return the series without the patches that this base has, if other images use the series too."""
+    is_shared = bool(Dropping([series]).other_users(series))
+    verdicts = (
+        verdicts_on(series, tree.open(series.package), series.package.upstream, []) if is_shared else ()
+    )
+    spent = [patch.name for patch in verdicts if patch.verdict == "contained"]
+    return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))

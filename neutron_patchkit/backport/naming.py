@@ -9,13 +9,30 @@ from ..errors import PatchkitError
 from ..patch.model import Patch, Series, encode
 
 _NAME_LENGTH = 57  # where git format-patch cuts a subject
+_NUMBER = re.compile(r"^([0-9]{2,4})-")
 
 
 class NameTaken(PatchkitError):
     """Another patch has the name."""
 
 
-def file_name(chosen: str, offered: str, patch: Patch) -> str:
+def file_name(chosen: str, offered: str, patch: Patch, series: Series) -> str:
+    """Return the patch's name. Unless the user chose it, it continues the numbering of the series."""
+    name = _own_name(chosen, offered, patch)
+    numbers = [found[1] for each in series.patches if (found := _NUMBER.match(each.name))]
+    # Without a leading zero, the digits may be a year or a bug's number.
+    is_numbered = 2 * len(numbers) >= len(series.patches) and any(number[0] == "0" for number in numbers)
+    if chosen or not is_numbered or name in series.unlisted:
+        return name
+    last = max(numbers, key=int)
+    return f"{int(last) + 1:0{len(last)}}-{unnumbered(name)}"
+
+
+def unnumbered(name: str) -> str:
+    return _NUMBER.sub("", name)
+
+
+def _own_name(chosen: str, offered: str, patch: Patch) -> str:
     """Return the name that the user chose, or that the source offers, or one made from the subject."""
     usable = r"\w[\w.+-]{0,200}"
     if chosen and not re.fullmatch(usable, chosen):

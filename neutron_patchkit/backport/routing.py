@@ -37,11 +37,7 @@ def uses_of(source: str, targets: list[Target], upstream: StrPath | None) -> lis
 def _fitting(source: str, packages: list[Package], upstream: StrPath | None) -> list[Package]:
     if os.path.isdir(source):
         return [package for package in packages if _holds(Path(source), package)]
-    data = (
-        _commit(source, packages, upstream)
-        if sources.names_a_commit(source)
-        else sources.from_file_or_url(source).data
-    )
+    data = _commit(source, packages, upstream) if sources.is_in_upstream(source) else sources.read(source)
     return [each for each in packages if parse_patch(data, SeriesLine(""), Path(redact(source)), each).paths]
 
 
@@ -54,8 +50,6 @@ def _holds(folder: Path, package: Package) -> bool:
 
 def _commit(name: str, packages: list[Package], upstream: StrPath | None) -> bytes:
     """Return the commit as a patch, from the first upstream that has it. Clones at hand are asked first."""
-    from ..upstream.lookup import named_commit
-
     locations = (
         [upstream] if upstream else [*dict.fromkeys(each.upstream for each in packages if each.upstream)]
     )
@@ -63,7 +57,7 @@ def _commit(name: str, packages: list[Package], upstream: StrPath | None) -> byt
     for location in sorted(locations, key=lambda location: not Repository.is_at_hand(location)):
         try:
             repository = Repository(location)
-            return repository.export(named_commit(repository, name))
+            return repository.export(sources.look_up(repository, name)[0])
         except PatchkitError as error:
             reasons.append(f"\n  {error}")
     raise PatchkitError(

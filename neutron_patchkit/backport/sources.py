@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
@@ -14,16 +14,21 @@ from ..net.retry import retrying
 from ..patch.apply import apply_patch
 from ..patch.model import File, Files, Series
 from ..patch.notices import LITTER
+from ..patch.packed import unpacked
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
+from ..upstream import gerrit
 from ..upstream.scratch import scratch
 from ..urls import redact
 from ..verdict.series import judge_series
 from .carry import Ancestor
+from .duplicates import patch_named
 from .options import AddOptions
 
 if TYPE_CHECKING:
     from ..upstream.repository import Repository
+
+_COMMIT_NAME = re.compile("I?[0-9a-fA-F]{7,40}")
 
 
 class Origin(NamedTuple):
@@ -47,66 +52,131 @@ class Source(NamedTuple):
 
 def fetch(source: str, series: Series, copy: Installed, options: AddOptions) -> Source | None:
     """Return the patch that `source` stands for. None for a copy with no edits."""
+    location = options.upstream or series.package.upstream
     if os.path.isdir(source):
-        found = from_edited_copy(Path(source), series, copy, options.message)
-    elif names_a_commit(source):
-        upstream = options.upstream or series.package.upstream
-        found = from_upstream(source, upstream, series, copy, exact=options.exact)
+        found = _from_folder(Path(source), series, copy, options)
+    elif is_in_upstream(source):
+        found = _from_upstream(source, location, series, copy, options)
+    elif review := _review_at(source):
+        found = _from_review(*review, location, copy)
     else:
-        found = from_file_or_url(source)
+        found = _from_file_or_url(source)
     return found and found._replace(where=redact(source))
 
 
-def names_a_commit(source: str) -> bool:
-    return not os.path.exists(source) and bool(re.fullmatch("I?[0-9a-fA-F]{7,40}", source))
+def is_in_upstream(source: str) -> bool:
+    """Tell whether the source is a commit, a Change-Id or a change, which only a repository can supply."""
+    return not os.path.exists(source) and bool(_COMMIT_NAME.fullmatch(source) or gerrit.change_named(source))
 
 
-def from_file_or_url(source: str) -> Source:
-    if re.match("https?://", source):
-        return _from_url(source)
-    return Source(files.read_bytes(Path(source), limits.PATCH_BYTES), Path(source).name)
+def read(source: str) -> bytes:
+    """Return the patch in a file, at a URL, or in the review at a URL."""
+    review = _review_at(source)
+    return unpacked(gerrit.download(review[0]), redact(source)) if review else _from_file_or_url(source).data
 
 
-def _from_url(url: str) -> Source:
+def _from_file_or_url(source: str) -> Source:
+    if not re.match("https?://", source):
+        return Source(unpacked(files.read_bytes(Path(source), limits.PATCH_BYTES), source), Path(source).name)
     from ..net import http
 
-    session, bare = http.session_for(url)
+    session, bare = http.session_for(source)
     data = retrying(lambda: b"".join(http.chunks(session.get(bare, stream=True), limits.PATCH_BYTES)))
-    if re.fullmatch(rb"RnJvbS[\w+/=\s]*", data):  # Gerrit sends its patches in base64
-        import base64
-
-        with suppress(ValueError):
-            data = base64.b64decode(data)
     name = urlsplit(redact(bare)).path.rpartition("/")[2]
-    return Source(data, "" if re.match("[0-9a-f]{7}|[0-9]+\\.", name) else name)
+    found = Source(unpacked(data, redact(bare)), "" if re.match("[0-9a-f]{7}|[0-9]+\\.", name) else name)
+    return _recording(found, gerrit.change_downloaded_from(bare))
 
 
-def from_upstream(
-    name: str, location: files.StrPath, series: Series, copy: Installed, *, exact: bool
-) -> Source:
-    from ..upstream.history import base_commit
+def _recording(found: Source, change: gerrit.Change | None) -> Source:
+    if not change:
+        return found
+    notes = (f"took patchset {change.patchset} of change {change.number}", *found.notes)
+    return found._replace(data=gerrit.with_change_recorded(found.data, change), notes=notes)
+
+
+def _review_at(url: str) -> tuple[gerrit.Change, str] | None:
+    """Return the patchset that a URL shows, and its commit. None for a URL that is no review."""
+    change = gerrit.change_at(url)
+    if not change:
+        return None
+    try:
+        patchsets = gerrit.patchsets_on_server(change)
+    except PatchkitError:
+        # Other sites have addresses that end in a number, too.
+        if "/+/" in url or "/#/c/" in url:
+            raise
+        return None
+    change = change.among(patchsets, redact(change.server))
+    return change, patchsets[change.patchset]
+
+
+def _from_review(change: gerrit.Change, commit: str, location: files.StrPath, copy: Installed) -> Source:
+    """Return the patchset, from upstream if that has it: a merge is better with the commit's parent."""
+    from ..upstream.repository import Repository
+
+    notes: list[str] = []
+    if location:
+        try:
+            repository = Repository(location)
+            if commit in gerrit.patchsets_in(repository, change.number).values():
+                base, notes = _base_in(repository, copy)
+                return _recording(
+                    from_commit(Origin(repository, commit, base))._replace(notes=(*notes,)), change
+                )
+        except PatchkitError as error:
+            notes = [f"took the patch from Gerrit, without its history: {error}"]
+    return _recording(Source(unpacked(gerrit.download(change), change), notes=(*notes,)), change)
+
+
+def look_up(repository: "Repository", name: str) -> tuple[str, gerrit.Change | None]:
+    """Return the commit that a name stands for, and the patchset that it is, if the name is a change's."""
     from ..upstream.lookup import named_commit
+
+    change = gerrit.change_named(name)
+    patchsets = gerrit.patchsets_in(repository, change.number) if change else {}
+    may_be_commit = bool(_COMMIT_NAME.fullmatch(name))
+    if not change or (may_be_commit and not patchsets):
+        return named_commit(repository, name), None
+    change = change.among(patchsets, repository.name)
+    if may_be_commit and (commit := repository.find(name)):
+        hint = f"give {change} for the change, or {commit} for the commit"
+        raise PatchkitError(f"{name} is both a change and a commit", where=repository.name, hint=hint)
+    return patchsets[change.patchset], change
+
+
+def _base_in(repository: "Repository", copy: Installed) -> tuple[str, list[str]]:
+    """Return the base's commit, or nothing and a note on why."""
+    from ..upstream.history import base_commit
+
+    try:
+        return base_commit(repository, copy.distribution, copy.version, copy.commit), []
+    except PatchkitError as error:
+        return "", [
+            f"the base's commit is unknown, so no backport is preferred and no prerequisite sought: {error}"
+        ]
+
+
+def _from_upstream(
+    name: str, location: files.StrPath, series: Series, copy: Installed, options: AddOptions
+) -> Source:
     from ..upstream.repository import Repository
     from .stand_in import stand_in
 
     if not location:
         hint = "give --upstream REPO, or set `upstream` for the package"
         raise PatchkitError(f"no such file, and no repository in which to look for {name}", hint=hint)
-    repository, notes = Repository(location), []
-    try:
-        base = base_commit(repository, copy.distribution, copy.version, copy.commit)
-    except PatchkitError as error:
-        base = ""
-        notes.append(
-            f"the base's commit is unknown, so no backport is preferred and no prerequisite sought: {error}"
-        )
-    chosen = named_commit(repository, name)
+    repository = Repository(location)
+    base, notes = _base_in(repository, copy)
+    named, change = look_up(repository, name)
+    chosen = named
     if name.startswith("I"):
         notes.append(f"{name} names the commit {chosen[:10]}")
-    if base and not exact:
-        chosen, reasons = stand_in(repository, chosen, base, series, copy)
+    names_a_patchset = change is not None and change == gerrit.change_named(name)
+    if base and not options.exact and not names_a_patchset:
+        chosen, reasons = stand_in(repository, named, base, series, copy, options)
         notes += reasons
-    return from_commit(Origin(repository, chosen, base))._replace(notes=(*notes,))
+    found = from_commit(Origin(repository, chosen, base))._replace(notes=(*notes,))
+    return _recording(found, change if chosen == named else None)
 
 
 def from_commit(origin: Origin) -> Source:
@@ -133,8 +203,13 @@ def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where
     return base
 
 
-def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str) -> Source | None:
+def _from_folder(folder: Path, series: Series, copy: Installed, options: AddOptions) -> Source | None:
     """The difference between a hand-edited copy and the base. None if there is none."""
+    if options.replace and not options.name:
+        raise PatchkitError("a copy does not say which patch it replaces", hint="name that patch with --name")
+    replaced = patch_named(options.name, series) if options.replace else None
+    series = replace(series, patches=tuple(patch for patch in series.patches if patch is not replaced))
+    message = options.message
     is_package = folder.resolve().name == series.package.name and not (folder / series.package.name).is_dir()
     edited = FolderTree(folder.resolve().parent if is_package else folder).open(series.package)[0]
     if len({edited.version, copy.version} - {""}) > 1:
@@ -146,6 +221,10 @@ def from_edited_copy(folder: Path, series: Series, copy: Installed, message: str
     new = edited.read(present - hidden)
     # A folder with only the edited files, such as an overlay, deletes nothing.
     is_whole = f"{series.package.name}/__init__.py" in new and 2 * len(shipped & new.keys()) > len(shipped)
+    if replaced and not is_whole and (lacking := sorted(replaced.paths - new.keys())):
+        raise PatchkitError(
+            f"the copy lacks {lacking[0]}, so what {replaced.name} does to it would be lost", where=folder
+        )
     compared = {*new, *(shipped if is_whole else ())}
     old = _with_patches_of(copy.read(compared | series.paths), new, series, folder)
     changed = [

@@ -13,6 +13,8 @@ from ..patch.series import SeriesLine, parse_patch
 from ..trees.base import Installed
 from ..upstream.lookup import nearer_backports
 from ..upstream.repository import Repository
+from .duplicates import before, patch_named, replaced_by
+from .options import AddOptions
 
 _LEAST_SHARED = 0.5
 _MOST_LINES_SHOWN = 20
@@ -22,7 +24,7 @@ ChangedLines = Counter[tuple[str, str]]
 
 
 def stand_in(
-    repository: Repository, named: str, base: str, series: Series, copy: Installed
+    repository: Repository, named: str, base: str, series: Series, copy: Installed, options: AddOptions
 ) -> tuple[str, list[str]]:
     """Return the commit to carry for `named`, and notes on any other that was taken or turned down."""
 
@@ -30,6 +32,10 @@ def stand_in(
         return parse_patch(repository.export(commit), SeriesLine(commit), Path(commit[:10]), series.package)
 
     patch = read(named)
+    if options.replace:
+        series = before(
+            patch_named(options.name, series) if options.name else replaced_by(patch, series), series
+        )
     is_carried = any(commit.message.startswith(f"From {named}") for _, commit in series.commits())
     state, _ = apply_series(series, copy.read(replace(series, patches=(*series.patches, patch)).paths))
     if is_carried or not apply_patch(patch, state):

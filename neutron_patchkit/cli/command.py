@@ -99,8 +99,12 @@ def add_selection(parser: ArgumentParser) -> None:
     add_series(parser)
 
 
-def add_tree(parser: ArgumentParser) -> None:
-    parser.add_argument("tree", nargs="?", metavar="TREE", help="the base (default: the settings' base)")
+def add_tree(parser: ArgumentParser, flag: str = "") -> None:
+    purpose = "the base (default: the settings' base)"
+    if flag:
+        parser.add_argument(flag, dest="tree", metavar="TREE", help=purpose)
+    else:
+        parser.add_argument("tree", nargs="?", metavar="TREE", help=purpose)
     parser.epilog = _TREES
 
 

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 
 class _Options(Options):
-    source: str
+    sources: list[str]
+    replace: bool
     name: str
     message: str
     exact: bool
@@ -40,12 +41,16 @@ def _add_accept(parser: ArgumentParser) -> None:
 def _add_options(parser: ArgumentParser) -> None:
     add_selection(parser)
     sources = (
-        "an upstream commit or Change-Id, a patch file, a URL, or a folder with an edited copy of the package"
+        "an upstream commit or Change-Id, a Gerrit change (NUMBER[/PATCHSET] or ref), a patch file, a URL, "
+        "or a folder with an edited copy of the package. A TREE may follow the last."
     )
-    parser.add_argument("source", metavar="SOURCE", help=sources)
-    add_tree(parser)
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=sources)
+    add_tree(parser, "--base")
     add_upstream(parser)
     parser.add_argument("--name", default="", help="the patch's file name (default: from its subject)")
+    parser.add_argument(
+        "--replace", action="store_true", help="take the place of an earlier revision, or of the patch --name"
+    )
     parser.add_argument("-m", "--message", default="", help="the message of a patch made from an edited copy")
     parser.add_argument(
         "--exact", action="store_true", help="take this very commit, not its backport nearest the base"
@@ -74,10 +79,16 @@ def _drop_options(parser: ArgumentParser) -> None:
 
 
 def _add(options: _Options) -> Edited:
+    from ..backport.arguments import is_tree
+
+    sources, tree = options.sources, options.tree
+    if tree is None and len(sources) > 1 and is_tree(sources[-1]):
+        *sources, tree = sources
     return kit.add_patch(
         project(options),
-        options.source,
-        options.tree,
+        sources,
+        tree,
+        replace=options.replace,
         upstream=options.upstream,
         name=options.name,
         message=options.message,
@@ -104,7 +115,7 @@ def _drop(options: _Options) -> Edited:
 
 
 COMMANDS = (
-    Command("add", "add a patch to the series", _Options, _add_options, _add, edited),
+    Command("add", "add patches to the series, or replace them", _Options, _add_options, _add, edited),
     Command(
         "refresh",
         "carry the series onto a new base, by three-way merge",

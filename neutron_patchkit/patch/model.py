@@ -161,6 +161,11 @@ class Commit(NamedTuple):
     def paths(self) -> set[str]:
         return {path for diff in self.diffs + self.left_out for path in diff.paths}
 
+    @property
+    def changed_lines(self) -> list[tuple[str, list[str], list[str]]]:
+        """Each hunk's file, removed lines and added lines."""
+        return [(diff.path, h.without(" +"), h.without(" -")) for diff in self.diffs for h in diff.hunks]
+
     def reversed(self) -> "Commit":
         return self._replace(diffs=tuple(diff.reversed() for diff in self.diffs[::-1]))
 

@@ -35,6 +35,26 @@ class Assessment:
         """Tell whether the patch is proved to be in this series' tree."""
         return id(patch) in self._spent
 
+    def review_news(self) -> list[str]:
+        """Return what upstream's reviews say of the patches that stay."""
+        staying = {
+            (row.series.package, row.patch.path): row.patch
+            for row in self.rows
+            if row.verdict.action != "drop"
+        }
+        packages = {package for package, _ in staying if self._upstream or package.upstream}
+        if not packages:
+            return []
+        from .reviews import Reviews
+
+        reviews = {package: Reviews(package, self._upstream or package.upstream) for package in packages}
+        return [
+            note
+            for (package, _), patch in staying.items()
+            if package in reviews
+            for note in reviews[package].news(patch)
+        ]
+
     def _judge(self, target: Target) -> tuple[list[Installed], list[Judged], list[str]]:
         opened, rows = [], []
         notes = [*target.tree.notes, *(note for each in target.series for note in each.notes)]

@@ -61,19 +61,20 @@ class Repository:
             if self.git.attempt("rev-parse", "--git-dir")[0]:
                 (self._folder / "HEAD").unlink(missing_ok=True)
                 self.git("init", "--quiet", "--bare")
-            fetch = (
-                "fetch",
-                "--quiet",
-                "--prune",
-                "--no-write-fetch-head",
-                "--",
-                self._url,
-                *_EVERY_BRANCH_AND_TAG,
-            )
-            self.git(*_STALL, *fetch, as_user=True)
+            self._fetch(*_EVERY_BRANCH_AND_TAG)
             (self._folder / "patchkit-complete").touch()
         cache.trim(self._folder.parent.parent)
         self._is_fresh = True
+
+    def update_refs(self, glob: str) -> None:
+        """Fetch matching refs besides the branches and tags. A repository on disk is left alone."""
+        if self._url:
+            with files.locked(self._folder):
+                self._fetch(f"+{glob}:{glob}")
+
+    def _fetch(self, *refspecs: str) -> None:
+        fetch = ("fetch", "--quiet", "--prune", "--no-write-fetch-head")
+        self.git(*_STALL, *fetch, "--", self._url, *refspecs, as_user=True)
 
     def resolve(self, name: str) -> str:
         """The commit that a name or abbreviation stands for. Empty if there is none."""

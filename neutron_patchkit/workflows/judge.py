@@ -93,7 +93,7 @@ def report_on(assessment: Assessment) -> BumpCheck:
         all(image.drop_override for image in images),
         all(patch.action == "keep" for patch in verdicts),
         _next_step(verdicts, images, sorted(unjudged)),
-        (*dict.fromkeys(assessment.notes),),
+        (*dict.fromkeys([*assessment.notes, *assessment.review_news()]),),
         tuple(dict.fromkeys(str(each.folder / name) for each in every for name in each.unlisted)),
         images=(*images,),
     )

@@ -190,7 +190,8 @@ def test_another_revision_of_a_patch_is_not_silently_ignored(upstream, patchkit)
         },
     )
     patchkit("add", "v1.patch")
-    assert "patchkit drop v1.patch" in patchkit("add", "v2.patch", expect=1).err
+    error = patchkit("add", "v2.patch", expect=1).err
+    assert "v1.patch" in error and "--replace" in error
 
 
 def test_a_forgotten_marker_does_not_settle_a_conflict(carried, patchkit):

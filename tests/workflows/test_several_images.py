@@ -201,6 +201,15 @@ def test_a_shared_patch_must_fit_every_image(cloud, patchkit):
     assert "vendor/disk" in patchkit("add", "new.patch", "--only", "net", expect=1).err
 
 
+@pytest.mark.parametrize("ahead", ["net", "disk"])
+def test_several_sources_may_hold_one_that_an_image_already_has(ahead, cloud, patchkit):
+    first, second = (TEXT.replace(f"step_{number} = 0", f"step_{number} = 1") for number in (1, 18))
+    patchkit("bump-check", cloud.publish(ahead, "2.0", library=first), "--write")
+    write(".", {"a.patch": diff(TEXT, first, "lib/core.py"), "b.patch": diff(TEXT, second, "lib/core.py")})
+    patchkit("add", "a.patch", "b.patch")
+    assert Path("patches/lib/series").read_text() == "lib.patch\na.patch\nb.patch\n"
+
+
 def test_a_layer_that_images_share_is_read_once(repository, registry, proxy, patchkit):
     files = {f"{name}/{file}": OLD for name in ("net", "disk") for file in ("conf.py", "__init__.py")}
     image = layout("image", venv_layer({**files, "lib/core.py": TEXT}))
