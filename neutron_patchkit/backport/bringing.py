@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import Refusal
 from ..patch.model import Series
+from ..project.breakage import series_beside
 from ..project.judging import still_needed
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
@@ -55,7 +56,11 @@ def _lands_alone(source: Source, series: Series, tree: Tree, options: AddOptions
 
 
 def _refuse_if_broken(fitted: Fitted, tree: Tree) -> None:
-    plan_copy(still_needed(fitted.series, tree)[0], tree.open(fitted.series.package)[0])
+    plan_copy(
+        still_needed(fitted.series, tree)[0],
+        tree.open(fitted.series.package)[0],
+        beside=series_beside(fitted.series),
+    )
 
 
 def _fit_after_search(

@@ -5,6 +5,7 @@ from pathlib import Path
 from ..fs.edits import Edits
 from ..patch.listing import with_patches
 from ..patch.model import Series
+from ..project.breakage import series_beside
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
@@ -69,7 +70,7 @@ class Draft:
             for series, tree in self._uses.values():
                 needed = without_spent(self._as_drafted(series), tree)
                 for copy in tree.open(series.package):
-                    plan_copy(needed, copy)
+                    plan_copy(needed, copy, beside=series_beside(series))
         except BrokenCode as broken:
             for source, series, tree in self._inputs:
                 name_prerequisites(broken, source, series, tree, self._options)

@@ -11,6 +11,7 @@ from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.series import with_contents
 from ..project.assessment import Assessment
+from ..project.breakage import series_beside
 from ..project.judging import files_for, verdicts_on
 from ..project.settings import settings_of
 from ..project.targets import targets_of
@@ -75,7 +76,7 @@ class Rebase:
     ) -> Rebased:
         """Merge one series. `earlier` has the patches that were already rewritten for another image."""
         copy, result = tree.open(series.package)[0], Rebased()
-        base = files_for(series, copy)
+        base, beside = files_for(series, copy), series_beside(series)
         state, unsettled = dict(base), dict[str, str]()
         upstream = self._upstream or series.package.upstream
         ancestors = Ancestors(series, self._old_bases.get(series.image), upstream, result.notes)
@@ -93,7 +94,7 @@ class Rebase:
                 trial = dict(state)
                 dry_run = self._dry_run or self._is_unattended
                 carried = carry(patch, trial, ancestors.of, copy, dry_run=dry_run, accept=self._accept)
-                refuse_broken(state, changes_between(state, trial), copy)
+                refuse_broken(state, changes_between(state, trial), copy, beside)
             except Refusal as refusal:
                 if not self._is_unattended:
                     raise
@@ -109,7 +110,7 @@ class Rebase:
                 result.emptied.append(patch.name)
                 result.stuck[series.image, patch.path] = "a merge leaves nothing of it"
         if not self._is_unattended:
-            refuse_broken(base, changes_between(base, state), copy)
+            result.notes += refuse_broken(base, changes_between(base, state), copy, beside)
         return result
 
     def _refuse_to_merge(

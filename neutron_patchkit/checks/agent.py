@@ -82,12 +82,53 @@ def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
         if os.path.isfile(place):
             with open(place, "rb") as stream:
                 data = stream.read()
-            if place.endswith(".py"):
+            if place.endswith(".py") and "/tests/" not in path:
                 code = compile(data, place, "exec", dont_inherit=True)
                 if spec and spec.origin == place and spec.loader.get_code(spec.name) != code:
                     raise AssertionError(f"Python would run stale bytecode in place of {place}")
             found[path] = [base64.b64encode(data).decode(), os.stat(place).st_mode & 0o7777]
     return {"folder": folders[0], "files": found}
+
+
+class Originals:
+    """Finds and loads modules as they were before the series. None marks one that was not there."""
+
+    def __init__(self, sources: dict[str, str | None]) -> None:
+        self.sources = sources
+
+    def find_spec(self, name: str, folders: Any = None, target: Any = None) -> Any:
+        if name not in self.sources:
+            return None
+        if self.sources[name] is None:
+            raise ModuleNotFoundError(f"{name} is new", name=name)
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, folders)
+        spec = spec or importlib.machinery.ModuleSpec(name, None)
+        spec.loader = self
+        return spec
+
+    def create_module(self, spec: Any) -> None:
+        """Leave it to Python."""
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        source = base64.b64decode(self.sources[module.__name__] or "")
+        exec(compile(source, module.__name__, "exec", dont_inherit=True), vars(module))
+
+
+def import_failure(name: str, originals: dict[str, str | None]) -> dict[str, Any] | None:
+    """Import a module, and return why that fails, if it does."""
+    sys.meta_path.insert(0, Originals(originals))
+    try:
+        importlib.import_module(name)
+    except BaseException as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename[:1] != "<"]
+        return {
+            "place": f"{frames[-1].filename}:{frames[-1].lineno}",
+            "error": f"{type(error).__name__}: {error}",
+            # A subclass of AttributeError is a library's own, such as oslo.config's for an unknown option.
+            "is_name": isinstance(error, (NameError, ImportError))
+            or type(error) in (AttributeError, TypeError),
+        }
+    return None
 
 
 def load(name: str, source: str) -> dict[str, Any]:
@@ -142,6 +183,9 @@ def main(text: str, mark: str) -> None:
     request = json.loads(text)
     if "locate" in request:
         answer: dict[str, Any] = {"folders": locate(request["locate"])}
+    elif "imports" in request:
+        originals = request["originals"]
+        answer = {name: isolated(partial(import_failure, name, originals)) for name in request["imports"]}
     else:
         answer = {
             "machine": os.uname().machine,

@@ -10,6 +10,8 @@ from ..documents import Json
 from ..fs import files
 from ..patch.apply import apply_commit
 from ..patch.model import File, Files, Series
+from ..patch.scope import is_test
+from ..syntax.faults import module_name
 from ..verdict.series import judge_series
 
 
@@ -30,10 +32,12 @@ def run_checks(
     *,
     container: str = "",
     expected: Mapping[str, File | None] | None = None,
+    imports: bool = False,
 ) -> tuple[list[Check], str]:
     """Return the results, and the machine type that they ran on. `expected` gives the exact files, if known.
 
     In a live pod's `container`, the `verify_*` checks run in place of the `check_*` ones.
+    `imports` also imports each touched module, which runs its code and so is not for a live service.
     """
     sources = [patch.check_file for series in every for patch in series.patches if patch.check_file.exists()]
     answer = ask(
@@ -51,6 +55,8 @@ def run_checks(
         for series in every
         for check in _built_in(series, answer["packages"][series.package.name], expected)
     ]
+    if imports:
+        checks += _imports(every, answer["packages"], ask)
     for row in answer["checks"]:
         detail = row["value"] if isinstance(row["value"], str) else ""
         checks.append(Check(row["name"], row["passed"], detail, row.get("skipped", False)))
@@ -65,9 +71,7 @@ def _built_in(
         yield Check(name, False, outcome["value"])
         return
     yield Check(name, True, f"from {outcome['value']['folder']}")
-    loaded = {
-        path: File(base64.b64decode(data), mode) for path, (data, mode) in outcome["value"]["files"].items()
-    }
+    loaded = _loaded(outcome)
     if expected is None:
         faults = _unpatched(series, loaded)
     else:
@@ -75,6 +79,57 @@ def _built_in(
             f"{path} is not as it was written" for path, file in expected.items() if loaded.get(path) != file
         ]
     yield Check(f"Python loads the patched files of {series.package.name}", not faults, "; ".join(faults))
+
+
+def _loaded(outcome: dict[str, Any]) -> dict[str, File]:
+    found = outcome["value"]["files"] if outcome["passed"] else {}
+    return {path: File(base64.b64decode(data), mode) for path, (data, mode) in found.items()}
+
+
+def _imports(every: list[Series], outcomes: Json, ask: Callable[[Json], Json]) -> Iterator[Check]:
+    """Import the touched modules. One fails if it lacks a name, and did not fail alike without the series."""
+    loaded = {path: file for each in every for path, file in _loaded(outcomes[each.package.name]).items()}
+    modules = sorted(module_name(path) for path in loaded if _is_importable(path))
+    if not modules:
+        return
+    failures = _import_failures(modules, {}, ask)
+    suspects = [name for name, failure in failures.items() if failure.get("is_name")]
+    before = _import_failures(suspects, _originals(every, loaded), ask) if suspects else {}
+    for series in every:
+        broken, unsettled = list[str](), list[str]()
+        for name, failure in failures.items():
+            if name.partition(".")[0] == series.package.name:
+                is_new = name in suspects and before.get(name, {}).get("error") != failure["error"]
+                (broken if is_new else unsettled).append(f"{name} ({failure['place']}: {failure['error']})")
+        detail = "; ".join(broken or (f"not importable on its own: {each}" for each in unsettled))
+        yield Check(f"the touched modules of {series.package.name} find their names", not broken, detail)
+
+
+def _is_importable(path: str) -> bool:
+    """Tell whether the file is a module of the service. Importing `__main__` would start a program."""
+    is_module = path.endswith(".py") and path.count(".") == 1
+    return is_module and not path.endswith("/__main__.py") and not is_test(path)
+
+
+def _import_failures(modules: list[str], originals: Json, ask: Callable[[Json], Json]) -> dict[str, Json]:
+    answer = ask({"imports": modules, "originals": originals})
+    return {
+        name: row["value"] if row["passed"] else {"place": "import", "error": row["value"]}
+        for name, row in answer.items()
+        if row["value"]
+    }
+
+
+def _originals(every: list[Series], loaded: Files) -> dict[str, str | None]:
+    """Return the touched modules with the series taken off again, by name. None marks a new one."""
+    state = dict(loaded)
+    for _, commit in (pair for series in every for pair in [*series.commits()][::-1]):
+        for problem in apply_commit(commit.reversed(), state):
+            state.pop(problem.path, None)  # with its original unknown, it has no excuse
+    sources: dict[str, str | None] = {module_name(path): None for path in loaded if path.endswith(".py")}
+    for path in (path for path in state if path.endswith(".py")):
+        sources[module_name(path)] = base64.b64encode(state[path].data).decode()
+    return sources
 
 
 def _unpatched(series: Series, loaded: Files) -> list[str]:

@@ -68,7 +68,7 @@ def starting_point(site: Installation, previous: Journal | None) -> tuple[Journa
 
 def plan_on_host(series: Series, site: Installation, pristine: Contents) -> ChangeSet:
     try:
-        return plan_copy(series, site.copy, {path: file for path, file in pristine.items() if file})
+        return plan_copy(series, site.copy, pristine)
     except ApplyError as error:
         by_hand = (
             f"if the files were edited by hand, as with sed, {site.reinstall_advice()}, then apply again"

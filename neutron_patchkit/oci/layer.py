@@ -87,7 +87,7 @@ class Layer:
         self, digest: str, where: object, chunks: Callable[[], Iterator[bytes]], wants: Callable[[str], bool]
     ) -> None:
         """`chunks` must verify the digest. `wants` picks files to keep on the way, to save a second pass."""
-        self._digest, self._where, self._chunks, self._wants = digest, where, chunks, wants
+        self.digest, self._where, self._chunks, self._wants = digest, where, chunks, wants
         self._contents: dict[int, bytes] = {}
         self._listings: dict[str, dict[str, Entry]] = {}
         self._one_pass_at_a_time = Lock()
@@ -95,7 +95,7 @@ class Layer:
     @lazy
     def folders(self) -> dict[str, bytearray]:
         with self._one_pass_at_a_time:
-            return cache.memo(f"layer index 1 {self._digest}", lambda: retrying(self._scan))
+            return cache.memo(f"layer index 1 {self.digest}", lambda: retrying(self._scan))
 
     def listing(self, folder: str) -> dict[str, Entry]:
         if folder not in self._listings:
@@ -121,7 +121,7 @@ class Layer:
 
     @property
     def _contents_key(self) -> str:
-        return f"layer files 1 {self._digest}"
+        return f"layer files 1 {self.digest}"
 
     def _scan(self) -> dict[str, bytearray]:
         index, kept, room = _Index(self._where), {}, _KEPT_BYTES

@@ -215,10 +215,12 @@ class Package:
     upstream: str = field(default="", repr=False)
     restart: tuple[str, ...] = ()
     hosts_only: bool = False
+    waive_names: tuple[str, ...] = ()
+    """Names that the patched code may use although nothing is seen to define them."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.exclude, str) or isinstance(self.restart, str):
-            raise PatchkitError("`exclude` and `restart` are lists, not single strings")
+        if any(isinstance(each, str) for each in (self.exclude, self.restart, self.waive_names)):
+            raise PatchkitError("`exclude`, `restart` and `waive_names` are lists, not single strings")
 
     @property
     def project(self) -> str:

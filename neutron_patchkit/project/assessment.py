@@ -7,6 +7,7 @@ from ..fs.files import StrPath
 from ..patch.model import Patch, Series
 from ..runtime.threads import in_parallel
 from ..trees.base import Installed
+from .breakage import with_faults
 from .dropping import Dropping
 from .judging import PatchVerdict, verdicts_on
 from .own_work import is_overlay
@@ -20,7 +21,9 @@ class Judged(NamedTuple):
 
 
 class Assessment:
-    def __init__(self, targets: list[Target], upstream: StrPath | None) -> None:
+    def __init__(self, targets: list[Target], upstream: StrPath | None, *, resolves: bool = True) -> None:
+        """`resolves` checks that the needed patches can run, which reads more than their own files."""
+        self._resolves = resolves
         self.targets, self._upstream = targets, upstream
         parts = in_parallel(self._judge, targets)
         self.copies = [copies for copies, _, _ in parts]
@@ -61,6 +64,8 @@ class Assessment:
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
             verdicts = verdicts_on(each, copies, self._upstream or each.package.upstream, notes)
+            if self._resolves:
+                verdicts = iter(with_faults(each, copies, [*verdicts]))
             rows += [Judged(each, *pair) for pair in zip(each.patches, verdicts, strict=True)]
             opened += copies
         if any(row.verdict.action == "drop" for row in rows) and is_overlay(target.series, target.tree):

@@ -9,6 +9,7 @@ from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import apply_series, unshippable
 from ..patch.model import Commit, File, Files, Series
+from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.commit import relocations
@@ -35,6 +36,8 @@ class PatchVerdict:
     evidence: tuple[Evidence, ...]
     platforms: dict[str, Verdict] = field(default_factory=dict)
     image: str = ""
+    faults: tuple[Fault, ...] = ()
+    """Why it could not run on this base, although it applies."""
 
 
 def verdicts_on(

@@ -23,6 +23,7 @@ _PACKAGE_KEYS = {
     "upstream": str,
     "restart": list,
     "hosts-only": bool,
+    "waive-names": list,
 }
 _TYPE_NAMES = {str: "a string", dict: "a table", list: "a list of strings", bool: "true or false"}
 

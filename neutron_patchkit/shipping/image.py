@@ -36,7 +36,7 @@ def plan_image(
     total = ChangeSet()
     for series in every:
         copy = tree.open_on(image, series.package)
-        changes = plan_copy(series, copy)
+        changes = plan_copy(series, copy, beside=[each for each in every if each is not series])
         own = layer_members(changes, mtime, copy.locate)
         members |= own | inherit_access(own, copy.view, mtime)
         total |= changes

@@ -2,18 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ..errors import Refusal
 from ..patch.apply import apply_series
 from ..patch.changeset import ChangeSet, changes_between
-from ..patch.model import File, Files, Series
+from ..patch.model import Series
 from ..patch.problems import ApplyError
 from ..patch.scope import is_migration, is_test
 from ..syntax.faults import BrokenCode
-from ..syntax.ruff import new_faults
 from ..trees.base import Installed
+from .runnable import new_faults
+from .sources import Overlay
 
 _PYC_HEADER = 16
 
@@ -24,10 +25,13 @@ _COMPILED_SOURCES = (
 )
 
 
-def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> ChangeSet:
-    """`base` stands in for the copy's own files, on a host that is already patched."""
+def plan_copy(
+    series: Series, copy: Installed, pristine: Overlay | None = None, beside: Iterable[Series] = ()
+) -> ChangeSet:
+    """`pristine` stands in for the copy's own files, on a host that is already patched."""
     paths = series.paths
-    base = copy.read(paths) if base is None else base
+    pristine = copy.read(paths) if pristine is None else pristine
+    base = {path: file for path, file in pristine.items() if file}
     after, problems = apply_series(series, base)
     if problems:
         raise ApplyError(problems, copy.name)
@@ -36,7 +40,7 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
-    refuse_broken(base, touched, copy)
+    notes = refuse_broken(pristine, touched, copy, beside)
     bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
@@ -49,18 +53,22 @@ def plan_copy(series: Series, copy: Installed, base: Files | None = None) -> Cha
         bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),
+        notes=tuple(notes),
     )
 
 
-def refuse_broken(base: Files, changed: Mapping[str, File | None], copy: Installed) -> None:
-    """Raise BrokenCode if the changes give the code a fault that it did not have.
+def refuse_broken(
+    base: Overlay, changed: Overlay, copy: Installed, beside: Iterable[Series] = ()
+) -> list[str]:
+    """Raise BrokenCode if the changes give the code a new fault. Return notes on those in tests.
 
     `base` lies over the copy's own files, and has each changed file that existed. None marks a deletion.
+    `beside` are the series of the tree's other packages.
     """
-    python = re.search(r"/python3\.(\d+)", copy.site)
-    written = {path: file for path, file in changed.items() if file}
-    if faults := new_faults(base, written, int(python[1]) if python else None):
-        raise BrokenCode(faults, copy.name)
+    faults = new_faults(base, changed, copy, beside)
+    if fatal := [fault for fault in faults if not is_test(fault.path)]:
+        raise BrokenCode(fatal, copy.name)
+    return [f"a test cannot run, which does not stop the fix: {fault}" for fault in faults]
 
 
 def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:

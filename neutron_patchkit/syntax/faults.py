@@ -9,6 +9,11 @@ from ..errors import Refusal
 Kind = Literal["syntax", "global", "module", "attribute", "member", "keyword", "argument"]
 
 
+def module_name(path: str) -> str:
+    """Return the dotted name of the module at this path in site-packages."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 @dataclass(frozen=True, order=True)
 class Fault:
     """One place at which the code would raise an error."""
@@ -23,6 +28,16 @@ class Fault:
     """The dotted name of the module that should define it. For a missing module, its own."""
     owner: str = ""
     """The class or function in `module` that should have it, if any."""
+
+    @property
+    def spellings(self) -> set[str]:
+        """The ways to name it in `waive-names`: alone, or with its module and owner."""
+        whole = (
+            self.module
+            if self.kind == "module"
+            else ".".join(filter(None, (self.module, self.owner, self.name)))
+        )
+        return {self.name, whole} if self.name else set()
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: {self.message}"

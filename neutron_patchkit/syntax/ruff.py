@@ -1,54 +1,84 @@
-"""Syntax errors, as ruff finds them. It knows every Python's grammar, and is far quicker than `compile`."""
+"""Syntax errors and undefined globals, as ruff finds them. It knows every Python's grammar and builtins."""
 
 import os
 import threading
+from collections.abc import Mapping
 from importlib.util import decode_source
 
 from ..documents import parse_json
 from ..errors import PatchkitError
 from ..fs import cache
-from ..patch.model import Files
+from ..patch.model import File, Files
 from ..runtime import process
-from .faults import Fault
+from .faults import Fault, module_name
 
 _MINORS = range(7, 16)
 """The Pythons that ruff knows."""
 _COMPILE_ERRORS = "F404,F406,F407,F621,F622,F701,F702,F704,F706,F707,PLE0115,PLE0117,PLE0118,PLE1700,PLE2514"
+_UNDEFINED = ("F821", "F823")
 _FINDING = threading.Lock()
 
 
-def new_faults(old: Files, new: Files, minor: int | None) -> list[Fault]:
-    """The first fault of each module in `new`, under Python 3.`minor`, unless it was broken in `old` too."""
-    found = _faults(new, minor)
-    before = _faults({fault.path: old[fault.path] for fault in found if fault.path in old}, minor)
-    fresh = [fault for fault in found if fault.path not in {other.path for other in before}]
+def new_faults(
+    old: Mapping[str, File | None], new: Mapping[str, File | None], minor: int | None
+) -> list[Fault]:
+    """Return the syntax errors and undefined globals, under Python 3.`minor`, that `old` did not have.
+
+    None marks a file that is not there. A new module may be a deleted one under another name.
+    """
+    found = _faults({path: file for path, file in new.items() if file}, minor)
+    deleted = [path for path, file in new.items() if not file]
+    origins = {fault.path: [fault.path] if old.get(fault.path) else deleted for fault in found}
+    before = _faults(
+        {path: file for paths in origins.values() for path in paths if (file := old.get(path))}, minor
+    )
+    known = {(fault.path, fault.name) for fault in before}
+    fresh: dict[tuple[str, str], Fault] = {}
     # One syntax error drags others after it.
-    return sorted({fault.path: fault for fault in sorted(fresh, reverse=True)}.values())
+    for fault in sorted(found):
+        sources = origins[fault.path] if fault.name else [fault.path]
+        if (fault.path, "") not in known and not any((path, fault.name) in known for path in sources):
+            fresh.setdefault((fault.path, fault.name and f"{fault.name} {fault.line}"), fault)
+    return list(fresh.values())
 
 
 def _faults(files: Files, minor: int | None) -> list[Fault]:
-    paths, faults = [path for path in files if path.endswith(".py")], []
+    paths, faults, texts = [path for path in files if path.endswith(".py")], [], {}
     if not paths:
         return []
     target = _MINORS[-1] if minor is None else min(max(minor, _MINORS[0]), _MINORS[-1])
     with cache.scratch_folder() as folder:
         for number, path in enumerate(paths):
             try:
-                (folder / f"{number}.py").write_bytes(decode_source(files[path].data).encode())
+                texts[path] = decode_source(files[path].data)
+                (folder / f"{number}.py").write_bytes(texts[path].encode())
             except (SyntaxError, UnicodeError, LookupError) as error:
                 faults.append(Fault(path, 1, f"not in its declared encoding ({type(error).__name__})"))
         options = ("--isolated", "--no-cache", "--no-respect-gitignore", "--ignore-noqa", "--exit-zero")
-        command = ("check", *options, f"--select={_COMPILE_ERRORS}", f"--target-version=py3{target}")
-        done = process.run([_program(), *command, "--output-format=json", str(folder)], check=False)
+        command = (
+            "check",
+            *options,
+            f"--select={_COMPILE_ERRORS},{','.join(_UNDEFINED)}",
+            f"--target-version=py3{target}",
+        )
+        done = process.run([program(), *command, "--output-format=json", str(folder)], check=False)
     if done.returncode:
         raise PatchkitError(f"ruff failed: {process.last_words(done)}")
     for row in parse_json(done.stdout, "ruff", list):
         path = paths[int(os.path.basename(row["filename"]).removesuffix(".py"))]
-        faults.append(Fault(path, row["location"]["row"], row["message"]))
+        line, start, end = row["location"]["row"], row["location"]["column"], row["end_location"]["column"]
+        if row["code"] not in _UNDEFINED:
+            faults.append(Fault(path, line, row["message"]))
+            continue
+        name = texts[path].split("\n", line)[line - 1][start - 1 : end - 1]
+        # Ruff sees the file under a number, and so does not know a package's own global.
+        if name.isidentifier() and (name != "__path__" or not path.endswith("/__init__.py")):
+            faults.append(Fault(path, line, f"{name} is not defined", "global", name, module_name(path)))
     return faults
 
 
-def _program() -> str:
+def program() -> str:
+    """Return the path of ruff."""
     import ruff
 
     # Before Python 3.12, sysconfig answers None to one thread while another loads it.

@@ -91,9 +91,10 @@ def open_tar(package: Package, name: str, layer: Layer) -> Installed:
             path: File(data, installed_mode(e.number("mode"))) for path, (e, data) in root.read(paths).items()
         }
 
-    return Packed(
-        package, name, "", [path for path, entry in entries.items() if entry.kind != "folder"], members
-    )
+    paths = [path for path, entry in entries.items() if entry.kind != "folder"]
+    copy = Packed(package, name, "", paths, members)
+    copy.is_streamed, copy.identity = True, layer.digest
+    return copy
 
 
 class ArchiveTree(Tree):

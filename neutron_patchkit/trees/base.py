@@ -24,6 +24,10 @@ class Installed(ABC):
 
     platform = ""
     site = ""
+    identity = ""
+    """What names the content of the whole tree, if that can never change."""
+    is_streamed = False
+    """Whether each read of something new costs a pass over an archive."""
 
     def __init__(self, package: Package, name: str) -> None:
         self.package, self.name = package, name

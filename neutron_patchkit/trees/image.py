@@ -22,11 +22,14 @@ GIVE_THE_BASE = "give the image that the vendor ships, for example as atmosphere
 
 
 class InImage(Installed):
+    is_streamed = True
+
     def __init__(self, package: Package, image: PlatformImage, root: RootFs) -> None:
         super().__init__(package, f"{image.store.name} ({image.platform})")
         self.image, self.root, self.platform = image, root, image.platform
         self.python = ImagePython(image, root)
         self.site = self.python.site_of(package, self.name)
+        self.identity = " ".join([self.site, *(layer.digest for layer in root.layers)])
         self._anchors = self.python.anchors(self.site, package)
         self._installed = root.down_to(self._anchors)
 

@@ -119,7 +119,10 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect
         PlatformBuild(a.image.platform, (*changes.written,), (*changes.deleted,)) for a, changes in planned
     ]
     changes = planned[0][1]
-    result = replace(result, platforms=(*built,), skipped=changes.skipped, migrations=changes.migrations)
+    notes += dict.fromkeys(note for _, each in planned for note in each.notes)
+    result = replace(
+        result, notes=(*notes,), platforms=(*built,), skipped=changes.skipped, migrations=changes.migrations
+    )
     additions = [addition for addition, _ in planned]
     if expect:
         refuse_other_digest(additions, destinations, epoch, [each.rpartition("@")[2] for each in expect])

@@ -75,7 +75,10 @@ def apply_to_host(
         checks=(*checks,),
         done=(*done, *restarted(package, restarts and not failure)),
         next_steps=(*next_steps, *([] if journal.restarted else restart_command(package))),
-        notes=tuple(f"{path} is a database migration: run it first" for path in changes.migrations),
+        notes=(
+            *changes.notes,
+            *(f"{path} is a database migration: run it first" for path in changes.migrations),
+        ),
         failure=failure,
         ok=not failure,
     )

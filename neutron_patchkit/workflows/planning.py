@@ -41,7 +41,10 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
         plans.append(ChangeSet(tree.name, notes=(*whole.notes, *notes)))
         if not each.patches:
             continue
-        first, *others = (plan_copy(each, copy) for copy in tree.open_for(each.package, platform))
+        beside = [other for other in every if other is not whole]
+        first, *others = (
+            plan_copy(each, copy, beside=beside) for copy in tree.open_for(each.package, platform)
+        )
         if any((other.files, other.site) != (first.files, first.site) for other in others):
             raise PatchkitError(
                 "the platforms need different overlays", where=tree.name, hint="choose one with --platform"

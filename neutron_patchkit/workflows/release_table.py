@@ -6,15 +6,16 @@ from packaging.version import InvalidVersion, Version
 
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
+from ..project.assessment import Assessment
 from ..project.judging import PatchVerdict
 from ..project.series_names import series_name, series_number
-from ..project.targets import SeriesLike, only
+from ..project.targets import SeriesLike, only, targets_of
 from ..runtime import progress
 from ..runtime.threads import in_parallel
 from ..trees import TreeLike, open_tree
 from ..trees.index import IndexTree
 from ..trees.index_client import Index
-from .judge import bump_check
+from .judge import report_on
 
 _AT_ONCE = 24  # the time goes on round trips
 
@@ -78,7 +79,8 @@ def releases(
     with progress.bar("releases", len(files), " releases") as advance:
 
         def judge(tree: IndexTree) -> ReleaseVerdicts:
-            report, version = bump_check(series, tree, upstream=upstream), str(tree.file.version)
+            report = report_on(Assessment(targets_of(series, tree), upstream, resolves=False))
+            version = str(tree.file.version)
             notes.extend(report.notes)
             advance(1)
             return ReleaseVerdicts(

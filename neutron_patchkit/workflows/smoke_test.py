@@ -60,7 +60,7 @@ def smoke(
         asker, image = partial(ask, [*prefix, python]), f"{python} behind {(prefix or ['nothing'])[0]}"
     elif image.startswith("python:") and "/" in image:
         asker = partial(ask, [image.removeprefix("python:")])
-    checks, machine = run_checks(listed(series), asker)
+    checks, machine = run_checks(listed(series), asker, imports=True)
     # An engine that has only another platform's image runs that one, with a mere warning.
     if platform:
         checks.insert(

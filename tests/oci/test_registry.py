@@ -42,10 +42,10 @@ def test_base_layers_are_mounted_and_a_second_run_pulls_none(base, repository, p
     assert len(proxy.seen("POST .*mount=")) == len(proxy.seen("PUT .*/blobs/")) == 2
     assert len(proxy.seen("GET .*/blobs/")) == 2  # the config and the top layer
     proxy.requests.clear()
-    project({"edited.patch": diff("a\n", "b\n", "pkg/b.py")})
+    project({"edited.patch": diff("a\n", "a()\n", "pkg/b.py")})
     patchkit("build", via(base), "-t", via(f"{repository}/ours:2"))
     assert not proxy.seen("GET .*/blobs/")
-    assert pull(f"{repository}/ours:2")[2][f"{SITE}/pkg/b.py"][1] == b"b\n"
+    assert pull(f"{repository}/ours:2")[2][f"{SITE}/pkg/b.py"][1] == b"a()\n"
 
 
 @pytest.mark.parametrize("status", [202, 401])

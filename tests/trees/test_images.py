@@ -143,8 +143,8 @@ def test_an_overlay_needs_the_platforms_to_agree(patchkit):
 def test_a_file_that_the_first_pass_did_not_keep_is_read_in_a_second():
     image = layout("i", tar(venv_layer({**PACKAGE, "pkg/late.py": "a\n"})))
     base_text(image)
-    project({"x.patch": diff("a\n", "b\n", "pkg/late.py")})
-    assert kit.plan(kit.load_series("patches", "pkg"), image).files["pkg/late.py"].data == b"b\n"
+    project({"x.patch": diff("a\n", "a()\n", "pkg/late.py")})
+    assert kit.plan(kit.load_series("patches", "pkg"), image).files["pkg/late.py"].data == b"a()\n"
 
 
 DEBIAN = {"usr/bin/python3.11": "", "usr/bin/python3": Link("python3.11"), **installed(OTHER, SYSTEM)}

@@ -41,7 +41,7 @@ def test_each_platform_is_planned_on_its_own_files_in_the_bases_family(format, f
 
 
 def test_the_layer_has_whiteouts_and_the_bases_own_folders(patchkit):
-    project({"x.patch": FIX + diff("a\n", None, "pkg/gone.py") + diff(None, "n\n", "pkg/new/n.py")})
+    project({"x.patch": FIX + diff("a\n", None, "pkg/gone.py") + diff(None, "n = 1\n", "pkg/new/n.py")})
     compiled = [
         "pkg/__pycache__/conf.cpython-311.pyc",
         "pkg/__pycache__/conf.cpython-311.opt-1.pyc",

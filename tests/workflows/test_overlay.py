@@ -19,9 +19,9 @@ def compile_as(mode):
 
 def test_files_of_an_earlier_run_do_not_linger(patchkit):
     patchkit("overlay", "-o", "out")
-    project({"b.patch": diff("a\n", "b\n", "pkg/b.py")}, base="tree")
+    project({"b.patch": diff("a\n", "a()\n", "pkg/b.py")}, base="tree")
     patchkit("overlay", "-o", "out")
-    assert snapshot("out") == {"pkg/b.py": b"b\n"}
+    assert snapshot("out") == {"pkg/b.py": b"a()\n"}
 
 
 @pytest.mark.parametrize(

@@ -150,9 +150,9 @@ def test_a_conflict_leaves_the_series_and_can_be_finished(carried, patchkit):
     for _ in range(2):
         marked = Path(re.search(r"\S*merge/\S+", patchkit("refresh", "new", expect=1).err)[0])
         assert snapshot("patches") == carried and "<<<<<<<" in marked.read_text()
-    marked.write_text(TEXT.replace("step_10()", "step_10(both)"))
+    marked.write_text(TEXT.replace("step_10()", "step_10(1, 2)"))
     patchkit("refresh", "new")
-    assert "step_10(both)" in patched(patchkit, "pkg/steps.py", "new")
+    assert "step_10(1, 2)" in patched(patchkit, "pkg/steps.py", "new")
     assert not Path(".patchkit-merge").exists()
 
 

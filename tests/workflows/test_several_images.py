@@ -86,7 +86,7 @@ def test_every_image_is_built_and_pushed(cloud, patchkit):
 
 
 def test_nothing_is_pushed_unless_every_image_builds(cloud, patchkit):
-    write("patches", {"disk/series": "x.patch\n", "disk/x.patch": diff("a\n", "b\n", "disk/conf.py")})
+    write("patches", {"disk/series": "x.patch\n", "disk/x.patch": diff("a\n", "a()\n", "disk/conf.py")})
     patchkit("build", "--push", "main", expect=1)
     with pytest.raises(AssertionError):
         cloud.layer("net")
