@@ -1,5 +1,6 @@
 """The three-way merge of a module, by its statements: parse, match, merge, render."""
 
+import ast
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -213,12 +214,21 @@ def _merged_statement(old: str, new: str, base: str, *, fallback: str) -> str:
         return new
     if is_same(old, new) or is_same(new, base):
         return base
-    with suppress(Clash):
-        if parse_header((merged := merge_text(old, new, base)).strip()):
-            return merged
+    # Brackets that only one side needed for wrapping can hide what the sides share.
+    for texts in ((old, new, base), tuple(map(_unwrapped, (old, new, base)))):
+        with suppress(Clash):
+            if parse_header((merged := merge_text(*texts)).strip()):
+                return merged
     if fallback:
         return fallback
     raise Clash
+
+
+def _unwrapped(text: str) -> str:
+    """Return an assignment, call or `return` on one line, as Python would write it."""
+    node = parse_header(text.strip())
+    is_simple = isinstance(node, ast.Assign | ast.Expr | ast.Return) and "#" not in text
+    return text[: -len(text.lstrip())] + ast.unparse(node) + "\n" if node and is_simple else text
 
 
 def _insertions(

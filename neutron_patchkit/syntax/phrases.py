@@ -99,10 +99,19 @@ def _label(item: Phrase) -> tuple[str, ...]:
     return words[:cut] if cut and words[cut] in ("=", ":") else ()
 
 
+def _title(item: Phrase) -> str:
+    """Return the string that names a call or record among its like, as in `Option("name", …)`."""
+    words = _words(item)
+    start = words.index("(") if "(" in words else len(words)
+    return next(filter(is_string, words[start : start + 4]), "")
+
+
 def _item_score(one: Phrase, other: Phrase) -> float:
     if _label(one) and _label(one) == _label(other):
         return 2
     score = 1 if _words(one) == _words(other) else likeness(_text(one), _text(other))
+    if _title(one) and _title(other) and not _label(one):
+        return 2 if _title(one) == _title(other) else score * (score >= 0.9)
     return score * (score >= 0.5)
 
 

@@ -52,6 +52,18 @@ MERGES = {
         function("first(a)", "second(a)", "third(a)", "flush()"),
         function("first(a)", "flush()", "second(a)", "third(a)", "flush()"),
     ),
+    "brackets that only wrap": (
+        "x = (a or\n     b or c)\n",
+        "x = (a or\n     b or c or d)\n",
+        "x = z or b or c\n",
+        "x = z or b or c or d\n",
+    ),
+    "options that look alike": (
+        "O = [Opt('a', help=h, default=d)]\n",
+        "O = [Opt('a', help=h, default=d), Opt('c', help=h, default=d)]\n",
+        "O = [Opt('b', help=h, default=d)]\n",
+        "O = [Opt('b', help=h, default=d), Opt('c', help=h, default=d)]\n",
+    ),
     "re-wrapped": (
         function("call(a, b, c)"),
         function("call(a, b, d)"),
