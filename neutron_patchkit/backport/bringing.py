@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 from ..errors import Refusal
 from ..patch.model import Series
 from ..project.breakage import series_beside
-from ..project.judging import still_needed
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
 from ..trees import Tree
 from .conflicts import Conflict
-from .fitting import Fitted, fit
+from .fitting import Fitted, fit, without_spent
 from .naming import NameTaken
 from .options import AddOptions
 from .sources import Origin, Source, from_commit
@@ -57,7 +56,7 @@ def _lands_alone(source: Source, series: Series, tree: Tree, options: AddOptions
 
 def _refuse_if_broken(fitted: Fitted, tree: Tree) -> None:
     plan_copy(
-        still_needed(fitted.series, tree)[0],
+        without_spent(fitted.series, tree),
         tree.open(fitted.series.package)[0],
         beside=series_beside(fitted.series),
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from ..patch.apply import unshippable
 from ..patch.model import Package, Patch, Series
 from ..patch.scope import is_migration
-from ..project.judging import still_needed
 from ..trees import Tree
 from . import search
+from .fitting import without_spent
 from .options import AddOptions
 from .rehearsal import Outcome, Rehearsal
 from .sources import Origin
@@ -43,7 +43,7 @@ def needs_of(origin: Origin, series: Series, tree: Tree, options: AddOptions) ->
     if not origin.base:
         return Needs([], ["no prerequisites were sought, as the base's commit is unknown"])
     package = series.package
-    rehearsal = Rehearsal(origin, still_needed(series, tree)[0], tree.open(package)[0], options)
+    rehearsal = Rehearsal(origin, without_spent(series, tree), tree.open(package)[0], options)
 
     def cost(chosen: search.Chosen) -> int:
         return sum(_COST_OF_UNSHIPPABLE if _outside(rehearsal.patch(each), package) else 1 for each in chosen)

@@ -15,6 +15,7 @@ from ..project.breakage import series_beside
 from ..project.judging import files_for, verdicts_on
 from ..project.settings import settings_of
 from ..project.targets import targets_of
+from ..shipping.bringers import naming_bringers
 from ..shipping.plan import refuse_broken
 from ..trees import Tree
 from .ancestors import Ancestors
@@ -94,7 +95,8 @@ class Rebase:
                 trial = dict(state)
                 dry_run = self._dry_run or self._is_unattended
                 carried = carry(patch, trial, ancestors.of, copy, dry_run=dry_run, accept=self._accept)
-                refuse_broken(state, changes_between(state, trial), copy, beside)
+                with naming_bringers(series, copy, upstream):
+                    refuse_broken(state, changes_between(state, trial), copy, beside)
             except Refusal as refusal:
                 if not self._is_unattended:
                     raise
@@ -110,7 +112,8 @@ class Rebase:
                 result.emptied.append(patch.name)
                 result.stuck[series.image, patch.path] = "a merge leaves nothing of it"
         if not self._is_unattended:
-            result.notes += refuse_broken(base, changes_between(base, state), copy, beside)
+            with naming_bringers(series, copy, upstream):
+                result.notes += refuse_broken(base, changes_between(base, state), copy, beside)
         return result
 
     def _refuse_to_merge(

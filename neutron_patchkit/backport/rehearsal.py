@@ -1,6 +1,5 @@
 """Applying upstream commits to a base in memory, to learn what stands in a fix's way."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ from ..patch.changeset import changes_between
 from ..patch.model import Commit, File, FileDiff, Patch, Series
 from ..patch.scope import is_test
 from ..patch.series import SeriesLine, parse_patch
+from ..project.breakage import series_beside
 from ..project.judging import files_for
 from ..shipping.plan import refuse_broken
 from ..syntax.faults import BrokenCode, Fault
@@ -50,10 +50,11 @@ class Rehearsal:
         self._origin, self._series, self._copy, self._options = origin, series, copy, options
         carried = [name for _, commit in series.commits() for name in commit.upstream_ids + commit.change_ids]
         self.earlier = Earlier(origin.repository, origin.commit, origin.base, carried)
+        self.earlier.rows.pop(origin.commit, None)
         self.unreadable: dict[str, str] = {}
         """The commits that cannot be patches, each with the reason."""
         self._base = apply_series(series, files_for(series, copy))[0]
-        self._read = series.paths
+        self._read, self._beside = series.paths, series_beside(series)
         self._patches: dict[str, Patch] = {}
         self._merges: dict[tuple[str, int, tuple[tuple[str, File], ...]], State | None] = {}
         self.outcome = cache(self._outcome)
@@ -155,7 +156,7 @@ class Rehearsal:
 
     def _faults(self, state: State) -> list[Fault]:
         try:
-            refuse_broken(self._base, state, self._copy)
+            refuse_broken(dict.fromkeys(self._read) | self._base, state, self._copy, self._beside)
         except BrokenCode as broken:
             return broken.problems
         return []
@@ -184,19 +185,7 @@ class Rehearsal:
         root = self.patch(self._origin.commit).commits[0].source_root
         if not fault.name:
             return self._file_history(self._origin.commit, root + fault.path)
-        folder = root + self._series.package.name
-        name = re.escape(fault.name)
-        definition = re.compile(
-            rf"\b(?:def|class|import|as) .*\b{name}\b|\b{name} *[:=](?!=)|^\s*{name},?\)?:?$"
-        )
-        changes = self.earlier.changing_name(fault.name, folder)
-        found = [
-            commit
-            for commit, added in changes.items()
-            for path, lines in added.items()
-            if not is_test(path) and (path == root + fault.path or any(map(definition.search, lines)))
-        ]
-        return [*dict.fromkeys(self.earlier.making_module(fault.name, folder) + found)]
+        return self.earlier.bringing(fault, root, self._series.package.name, with_users=True)
 
     def _usable(self, commits: Iterable[str]) -> list[str]:
         """Return those that can be patches, the smallest first."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..fs.files import StrPath
 from ..patch.model import Patch, Series
 from ..runtime.threads import in_parallel
+from ..shipping.bringers import bringers
 from ..trees.base import Installed
 from .breakage import with_faults
 from .dropping import Dropping
@@ -65,7 +66,10 @@ class Assessment:
             copies = target.tree.open(each.package)
             verdicts = verdicts_on(each, copies, self._upstream or each.package.upstream, notes)
             if self._resolves:
-                verdicts = iter(with_faults(each, copies, [*verdicts]))
+                checked = with_faults(each, copies, [*verdicts])
+                faults = [fault for verdict in checked for fault in verdict.faults]
+                notes += bringers(faults, each, copies[0], self._upstream or each.package.upstream)
+                verdicts = iter(checked)
             rows += [Judged(each, *pair) for pair in zip(each.patches, verdicts, strict=True)]
             opened += copies
         if any(row.verdict.action == "drop" for row in rows) and is_overlay(target.series, target.tree):

@@ -13,6 +13,7 @@ from ..patch.problems import ApplyError
 from ..patch.scope import is_migration, is_test
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
+from .bringers import naming_bringers
 from .runnable import new_faults
 from .sources import Overlay
 
@@ -40,7 +41,8 @@ def plan_copy(
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
-    notes = refuse_broken(pristine, touched, copy, beside)
+    with naming_bringers(series, copy, series.package.upstream):
+        notes = refuse_broken(pristine, touched, copy, beside)
     bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.outside]

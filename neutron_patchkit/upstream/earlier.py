@@ -1,10 +1,12 @@
-"""The commits that come before a fix and that a base lacks."""
+"""The commits up to a fix that a base lacks."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from ..patch.model import decode
+from ..patch.scope import is_test
+from ..syntax.faults import Fault, module_name
 from .log import Log, Logged
 from .repository import Repository
 
@@ -29,7 +31,6 @@ class Earlier:
             if revert := log.revert_of(row, counts=lambda later: bool(_REVERT.match(later.subject))):
                 self.rows.pop(row.commit, None)
                 self.rows.pop(revert.commit, None)
-        self.rows.pop(fix, None)
 
     def changing_lines(self, commit: str, path: str, spans: Iterable[tuple[int, int]]) -> list[str]:
         """Return those that changed these lines of the commit's parent. A span is an offset and a length."""
@@ -41,7 +42,26 @@ class Earlier:
         kinds = ["--no-renames", "--diff-filter=AD"] if only_its_existence else []
         return self._logged(*kinds, "--full-history", f"{commit}^", self._range[1], "--", path)
 
-    def changing_name(self, name: str, folder: str) -> dict[str, dict[str, list[str]]]:
+    def bringing(self, fault: Fault, root: str, package: str, *, with_users: bool = False) -> list[str]:
+        """Return those that define the missing name. `with_users` adds those that change its faulty use.
+
+        The likeliest comes first: the oldest that defines it in the module which lacks it.
+        """
+        name = re.escape(fault.name)
+        defines = re.compile(rf"\b(?:def|class|import) .*\b{name}\b|\b{name} *[:=](?!=)|^\s*{name},?\)?:?$")
+        made = self._making_module(fault.name, root + package) if fault.kind != "global" else []
+        ranked = [(0, commit) for commit in made]
+        for commit, added in self._changing_name(fault.name, root + package).items():
+            for path, lines in added.items():
+                if any(map(defines.search, lines)) and not is_test(path):
+                    is_home = module_name(path.removeprefix(root)) == fault.module
+                    ranked += [(1 if is_home else 2, commit)] if is_home or fault.kind != "global" else []
+                elif path == root + fault.path:
+                    ranked.append((3, commit))
+        ranked.sort(key=lambda pair: (pair[0], -self.rows[pair[1]].position))
+        return [*dict.fromkeys(commit for rank, commit in ranked if rank < 3 or with_users)]
+
+    def _changing_name(self, name: str, folder: str) -> dict[str, dict[str, list[str]]]:
         """Return those that changed how often the name occurs, with their added lines by file."""
         options = ("--no-merges", "--full-history", "--no-renames", "--no-ext-diff", "--no-prefix", "-U0")
         text = self._git("log", *options, "--format=%x00%H", f"-S{name}", *self._range, "--", folder)
@@ -51,7 +71,7 @@ class Earlier:
                 found[record[:40]][diff.partition(" ")[0]] = re.findall(r"^\+(?!\+\+ )(.*)", diff, re.M)
         return found
 
-    def making_module(self, name: str, folder: str) -> list[str]:
+    def _making_module(self, name: str, folder: str) -> list[str]:
         """Return those that made a module or package of this name."""
         options = ("--no-merges", "--full-history", "--no-renames", "--diff-filter=A", "--name-only")
         text = self._git("log", *options, "--format=%x00%H", *self._range, "--", folder)

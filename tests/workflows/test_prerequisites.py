@@ -7,7 +7,7 @@ import pytest
 
 import neutron_patchkit as kit
 from neutron_patchkit.backport import search
-from tests.support import PACKAGE, Repo, project, snapshot
+from tests.support import PACKAGE, Repo, project, snapshot, write
 
 TEXT = "".join(f"value_{number} = {number}\n" for number in range(40))
 
@@ -126,8 +126,8 @@ def test_prerequisites_may_share_a_subject(upstream):
     ("files", "use"),
     [
         ({"pkg/core.py": "import os\n" + TEXT}, "os.sep"),
-        ({"pkg/conf.py": "LIMIT = 1\n"}, "1; from pkg.conf import LIMIT"),
-        ({"pkg/helpers.py": "x = 1\n"}, "1; import pkg.helpers"),
+        ({"pkg/conf.py": "LIMIT = 1\n"}, "1\nfrom pkg.conf import LIMIT"),
+        ({"pkg/helpers.py": "x = 1\n"}, "1\nimport pkg.helpers"),
     ],
 )
 def test_the_commit_that_brought_a_name_is_named_and_brought(files, use, upstream):
@@ -137,10 +137,18 @@ def test_the_commit_that_brought_a_name_is_named_and_brought(files, use, upstrea
     assert brought(fix) == ["Bring", "Fix"]
 
 
+@pytest.mark.parametrize("command", [("overlay", "-o", "out"), ("refresh",), ("bump-check",)])
+def test_other_commands_name_the_commit_that_brought_a_name(command, upstream, patchkit):
+    bringer = upstream.commit({"pkg/conf.py": "LIMIT = 1\n"}, "Bring")
+    fix = upstream.export(change(upstream, "Fix", {30: "1\nfrom pkg.conf import LIMIT"}))
+    project({"fix.patch": fix}, base=upstream.tree("1.0"), extra='upstream = "upstream"')
+    assert f"LIMIT came with {bringer[:10]} Bring" in "".join(patchkit(*command, expect=1)[1:])
+
+
 def test_a_name_that_another_package_lacks_is_said_to_be_there(upstream):
-    upstream.commit({"lib/__init__.py": "", "pkg-1.0.dist-info/METADATA": ""})
-    upstream.git("tag", "-f", "1.0")
-    fix = change(upstream, "Fix", {30: "1; from lib import LIMIT"})
+    write("base", {**snapshot("upstream"), "lib/__init__.py": "", "pkg-1.0.dist-info/METADATA": ""})
+    project({}, base="base", extra='upstream = "upstream"')
+    fix = change(upstream, "Fix", {30: "1\nfrom lib import LIMIT"})
     assert "LIMIT is missing from lib, another package" in refusal(fix, with_prerequisites=True)
 
 
