@@ -15,6 +15,7 @@ _MAKES_MEMBERS = re.compile(
     r"def __getattr(?:ibute)?__\b|setattr(?:__)?\(\s*(?:self|cls|type\(self\))[\w.]*,(?!\s*['\"]\w+['\"],)"
     r"|\.__dict__(?:\.update|\.setdefault|\[[^]]*\] *=[^=]| *\|?=[^=])|\bvars\(self\)[.[]"
 )
+_MEMBER_WORDS = ("__getattr", "setattr", "__dict__", "vars(")
 _PLAIN_DECORATORS = (
     *(
         "builtins.staticmethod",
@@ -94,6 +95,8 @@ def makes_member(program: Program, ancestry: list[Value], name: str) -> bool:
 
 
 def _may_set(owner: Definition, name: str) -> bool:
+    if not (name in owner.module.source or any(word in owner.module.source for word in _MEMBER_WORDS)):
+        return False
     source = owner.statement.source()
     if _MAKES_MEMBERS.search(source) or re.search(
         rf"(?:__slots__[^)\]]*|attr\([^)]*)['\"]{name}['\"]", source

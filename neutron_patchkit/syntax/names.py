@@ -3,10 +3,13 @@
 import ast
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, count, pairwise
 from operator import attrgetter, not_
+from typing import NamedTuple
 
+from ..patch.model import decode
 from ..patch.scope import is_test
 from . import dynamic
 from .calls import is_narrower
@@ -16,8 +19,27 @@ from .program import MISSING, Definition, Module, Program
 from .resolving import Resolver, uses_at_run_time
 from .usage import Function, Imported, bindings, is_guarded, members_of, scopes_of
 
-_FIRST_DEFINITION = re.compile(rb"^(?:class |def |@)", re.M)
+_FIRST_DEFINITION = re.compile(rb"\n(?=class |def |@)")
+_DEFINITION_LINE = re.compile(rb"\n *(?:class|def|async def) .*")
 _STORED = re.compile(r"\b(?:self|cls)\.(\w+)\s*(?::[^=\n]+)?=[^=]")
+
+
+class _Loss(NamedTuple):
+    """A name whose users may now break."""
+
+    name: str
+    needs: str = ""
+    """A text that a module must also have to be one of them."""
+    module: str = ""
+    """The last part of the module that they must import it from, if there is no other way to it."""
+
+    def concerns(self, user: Module) -> bool:
+        if self.needs not in user.source or self.name not in user.source:
+            return False
+        if not self.module or f"{self.module} import" in user.source or "from . import" in user.source:
+            return True
+        aliases = [self.module, *re.findall(rf"{re.escape(self.module)} as (\w+)", user.source)]
+        return any(f"{alias}.{self.name}" in user.source for alias in aliases)
 
 
 def new_name_faults(
@@ -25,22 +47,22 @@ def new_name_faults(
 ) -> list[Fault]:
     """Return what breaks as these modules change. `users` are the packages to search for callers."""
     found: set[Fault] = set()
-    lost: set[tuple[str, str]] = set()
+    lost: set[_Loss] = set()
     for path in paths:
         old, new = before.at(path), after.at(path)
         if is_test(path):
             found.update(_in_imports(after, old, new) if new else ())
             continue
+        edited = _changed(new, old) if new else []
         if new:
-            for statement in _changed(new, old):
-                found.update(Resolver(after, new, statement).faults())
-        if old:
+            found.update(fault for each in edited for fault in Resolver(after, new, each).faults())
+        if old and (not new or _may_lose(old, new, edited)):
             lost.update(_losses(before, after, old, new))
     for package in users if lost else ():
-        for word, hint in lost:
-            for module in after.mentions(package, word):
-                if hint in module.source or module.name.endswith(hint):
-                    found.update(_faults_with(after, module, word))
+        for loss in lost:
+            for module in after.mentions(package, loss.module or loss.name):
+                if loss.concerns(module):
+                    found.update(_faults_with(after, module, loss.name))
     deleted = [gone for path in paths if not after.at(path) and (gone := before.at(path))]
     return sorted(fault for fault in found if not _was_there(before, fault, deleted))
 
@@ -75,11 +97,34 @@ def _changed(module: Module, other: Module | None) -> list[Statement]:
     """Return the statements with a line that the other version lacks, or has after another line."""
     if not other:
         return list(module.body.walk()) if module.body else []
-    known = set(pairwise([b"", *other.data.split(b"\n")]))
-    is_known = map(known.__contains__, pairwise([b"", *module.data.split(b"\n")]))
-    lines = list(compress(count(), map(not_, is_known)))
+    lines = _new_lines(module, other)
     body = module.body if lines else None
     return list(dict.fromkeys(_statement_at(body, line) for line in lines)) if body and body.children else []
+
+
+def _new_lines(module: Module, other: Module) -> list[int]:
+    """Return the numbers, from 0, of the lines that do not follow the same line in the other version."""
+    lines = module.data.split(b"\n")
+    known = set(pairwise([b"", *filter(None, other.data.split(b"\n"))]))
+    is_known = map(known.__contains__, pairwise([b"", *filter(None, lines)]))
+    return list(compress(compress(count(), lines), map(not_, is_known)))
+
+
+def _may_lose(old: Module, new: Module, edited: list[Statement]) -> bool:
+    """Tell cheaply whether a change may do more than add code, or edit the inside of functions."""
+    for statement in edited:
+        is_outer = statement.text.count("\n") > 1 and scopes_of(statement)[0].keyword != "def"
+        if is_outer and statement.text not in old.source and statement.text.partition("\n")[0] in old.source:
+            return True
+    definitions = iter(_DEFINITION_LINE.findall(b"\n" + new.data))
+    if not all(line in definitions for line in _DEFINITION_LINE.findall(b"\n" + old.data)):
+        return True
+    removed = Counter(old.data.split(b"\n")) - Counter(new.data.split(b"\n"))
+    for line in map(decode, removed):
+        is_deep = line.startswith(" " * 8) and not _STORED.search(line) and "import " not in line
+        if not is_deep and line.strip()[:1] not in "#":
+            return True
+    return False
 
 
 def _statement_at(block: Statement, line: int) -> Statement:
@@ -89,13 +134,15 @@ def _statement_at(block: Statement, line: int) -> Statement:
     return block if block.parent or not block.children else block.children[0]
 
 
-def _losses(before: Program, after: Program, old: Module, new: Module | None) -> Iterator[tuple[str, str]]:
-    """Yield each name whose users may now break, and a text that a module must also have to be one."""
+def _losses(before: Program, after: Program, old: Module, new: Module | None) -> Iterator[_Loss]:
+    """Yield each name whose users may now break."""
     stem = old.name.rpartition(".")[2]
     if not new:
-        yield stem, ""
+        yield _Loss(stem)
         return
-    for statement in _changed(old, new):
+    edited = _changed(old, new)
+    # The first line of a removed method may stand unchanged in another class.
+    for statement in {*edited, *(scope for each in edited for scope in scopes_of(each))}:
         scopes = scopes_of(statement)
         if not scopes or not new.body:
             continue
@@ -103,19 +150,20 @@ def _losses(before: Program, after: Program, old: Module, new: Module | None) ->
             for name in _STORED.findall(statement.text):
                 owner = _counterpart(after, new.body, scopes[1:])
                 if owner and name not in _STORED.findall(owner.source()):
-                    yield name, f".{name}"
+                    yield _Loss(name, f".{name}")
             continue
         scope = _counterpart(after, new.body, scopes)
         for name, was in bindings(statement.node).items() if statement.keyword != "@" else ():
             now = [binding for _, binding in after.bound(scope, name)] if scope else []
             if name == "*" and was not in now:
-                yield stem, ""
+                yield _Loss(stem)
             elif isinstance(was, Imported):
-                yield from [] if was in now else [(name, stem)]
+                yield from [] if was in now else [_Loss(name, module=stem)]
             elif not now or (isinstance(was, Function) and any(_is_stricter(was, each) for each in now)):
-                yield from (
-                    [(name, scopes[0].name), (scopes[0].name, "")] if name == "__init__" else [(name, "")]
-                )
+                if name == "__init__":
+                    yield from (_Loss(name, scopes[0].name), _Loss(scopes[0].name))
+                else:
+                    yield _Loss(name, f".{name}" if scopes[0].parent else "")
             elif isinstance(was, ast.ClassDef) and scope:
                 kept = after.value_in(new, scope, name)
                 if isinstance(kept, Definition) and kept.statement.text != statement.text:
@@ -126,16 +174,14 @@ def _is_stricter(old: Function, new: object) -> bool:
     return not isinstance(new, Function) or is_narrower(old.args, new.args)
 
 
-def _lost_with_bases(
-    before: Program, after: Program, old: Definition, new: Definition
-) -> Iterator[tuple[str, str]]:
+def _lost_with_bases(before: Program, after: Program, old: Definition, new: Definition) -> Iterator[_Loss]:
     ancestry = after.ancestry(new)
     for base in before.ancestry(old)[1:]:
         if isinstance(base, Definition):
             names = {name for statement in members_of(base.statement) for name in bindings(statement.node)}
             for name in names.union(_STORED.findall(base.statement.source())):
                 if after.member(ancestry, name) is MISSING:
-                    yield name, old.statement.name
+                    yield _Loss(name, old.statement.name)
 
 
 def _counterpart(program: Program, block: Statement, scopes: list[Statement]) -> Statement | None:
@@ -149,7 +195,7 @@ def _counterpart(program: Program, block: Statement, scopes: list[Statement]) ->
 
 def _faults_with(program: Program, module: Module, word: str) -> Iterator[Fault]:
     """Yield the faults of a module's dotted names and imports that have the word."""
-    if re.search(rf"{word}\b", module.source):
+    if word.isidentifier() and re.search(rf"{word}\b", module.source):
         words = {word, *re.findall(rf"{word} as (\w+)", module.source)}
         for statement in (each for word in words for each in dynamic.statements_with(module, word)):
             yield from Resolver(program, module, statement).faults(words)

@@ -63,6 +63,23 @@ class Module:
     def body(self) -> Statement | None:
         return outline(self.source)
 
+    @lazy
+    def rebound(self) -> set[str]:
+        """The names that its functions declare `global`."""
+        return {
+            name
+            for names in re.findall(r"global ([\w, ]+)", self.source)
+            for name in re.findall(r"\w+", names)
+        }
+
+    @lazy
+    def has_lazy_annotations(self) -> bool:
+        return bool(re.search(r"from __future__ import [^#]*?\bannotations\b", self.source))
+
+    @lazy
+    def has_star_import(self) -> bool:
+        return bool(re.search(r"import *\*", self.source))
+
     @property
     def is_package(self) -> bool:
         return self.path.endswith("/__init__.py")
@@ -197,11 +214,11 @@ class Program:
                     return UNKNOWN
                 if depth and isinstance(node, ast.ClassDef):
                     continue
-            elif _declares_global(module, name):
+            elif name in module.rebound:
                 return UNKNOWN
             if (value := self.value_in(module, scope, name)) is not MISSING:
                 return value
-        is_builtin = hasattr(builtins, name) and "import *" not in module.source
+        is_builtin = hasattr(builtins, name) and not module.has_star_import
         return Outside(f"builtins.{name}") if is_builtin else self._starred(module, name)
 
     def attribute(self, value: Value, name: str) -> Value:
@@ -214,7 +231,7 @@ class Program:
         found: Value = MISSING
         if name in value.source:
             found = self.value_in(value, value.body, name) if value.body else UNKNOWN
-            found = UNKNOWN if _declares_global(value, name) else found
+            found = UNKNOWN if name in value.rebound else found
         if found is MISSING and value.is_package:
             found = self.module(f"{value.name}.{name}")
         if found is MISSING:
@@ -223,6 +240,8 @@ class Program:
 
     def _starred(self, module: Module, name: str) -> Value:
         """Return what `from … import *` may bring under this name."""
+        if not module.has_star_import:
+            return MISSING
         if not module.body or self._depth > _DEEPEST:
             return UNKNOWN
         for _, star in self.bound(module.body, "*"):
@@ -288,10 +307,6 @@ class Program:
         for path, data in self.sources.modules(package).items():
             if needle in data and (module := self.at(path)):
                 yield module
-
-
-def _declares_global(module: Module, name: str) -> bool:
-    return "global " in module.source and bool(re.search(rf"global [\w, ]*\b{name}\b", module.source))
 
 
 def _may_have(base: Outside, name: str) -> bool:

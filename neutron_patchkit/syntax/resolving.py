@@ -12,14 +12,13 @@ from .outline import Statement
 from .program import MISSING, UNKNOWN, Definition, Module, Program, Value
 from .usage import SUPER, Function, Imported, Use, decorators_of, dotted, is_guarded, scopes_of, uses
 
-_LAZY_ANNOTATIONS = re.compile(r"from __future__ import [^#]*?\bannotations\b")
+_MAY_USE = re.compile(r"[.(]|import")
 
 
 def uses_at_run_time(module: Module, statement: Statement) -> Iterator[Use]:
     """Yield what a statement reads, with those of its annotations that Python evaluates."""
     is_evaluated = bool(statement.name) or scopes_of(statement)[0].keyword != "def"
-    is_lazy = "__future__" in module.source and _LAZY_ANNOTATIONS.search(module.source)
-    return uses(statement, annotations=is_evaluated and not is_lazy)
+    return uses(statement, annotations=is_evaluated and not module.has_lazy_annotations)
 
 
 class Resolver:
@@ -28,7 +27,9 @@ class Resolver:
 
     def faults(self, words: Collection[str] | None = None) -> Iterator[Fault]:
         """Yield the statement's faults, or only those in dotted names that have one of these words."""
-        node = self._statement.node
+        node = self._statement.node if _MAY_USE.search(self._statement.text) else None
+        if not node:
+            return
         if isinstance(node, ast.Import | ast.ImportFrom):
             if not is_guarded(self._statement, "module"):
                 yield from self._imports(node)

@@ -129,8 +129,11 @@ def uses(statement: Statement, *, annotations: bool = False) -> Iterator[Use]:
     node = statement.node
     skipped = statement.keyword in ("elif", "else", "except", "finally")
     pending, found, inner = [node] if node else [], [], set[str]()
+    ignored = ("ctx",) if annotations else ("ctx", "annotation", "returns")
     while pending:
         node = pending.pop()
+        if isinstance(node, ast.Constant):
+            continue
         call = node if isinstance(node, ast.Call) else None
         target = call.func if call else node
         if isinstance(getattr(target, "ctx", None), ast.Load) and (parts := dotted(target)):
@@ -141,10 +144,13 @@ def uses(statement: Statement, *, annotations: bool = False) -> Iterator[Use]:
             inner.update(each.arg for each in parameters(node.args))
         elif isinstance(node, ast.comprehension):
             inner.update(bindings(node.target))
-        for field, value in ast.iter_fields(node):
-            if field not in ("annotation", "returns") or annotations:
-                children = value if isinstance(value, list) else [value]
-                pending += [child for child in children if isinstance(child, ast.AST)]
+        for field in node._fields:
+            if field not in ignored:
+                value = getattr(node, field, None)
+                if isinstance(value, list):
+                    pending += [child for child in value if isinstance(child, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    pending.append(value)
     return (use for use in found if use.parts[0] not in inner)
 
 
