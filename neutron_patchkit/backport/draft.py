@@ -24,6 +24,7 @@ class Draft:
         self._uses: dict[tuple[str, str, Path], tuple[Series, Tree]] = {}
         self._inputs: list[tuple[sources.Source, Series, Tree]] = []
         self.fitted: list[Fitted] = []
+        self.notes: list[str] = []
         self.skipped: list[str] = []
         """For each source that adds nothing, the reason."""
 
@@ -70,7 +71,7 @@ class Draft:
             for series, tree in self._uses.values():
                 needed = without_spent(self._as_drafted(series), tree)
                 for copy in tree.open(series.package):
-                    plan_copy(needed, copy, beside=series_beside(series))
+                    self.notes += plan_copy(needed, copy, beside=series_beside(series)).notes
         except BrokenCode as broken:
             for source, series, tree in self._inputs:
                 name_prerequisites(broken, source, series, tree, self._options)

@@ -43,6 +43,10 @@ class Dropping:
             found += replace(image, carries=(*rest,)).series()
         return found
 
+    def has_other_series(self) -> bool:
+        """Tell whether the project has a series besides these."""
+        return bool(self._unjudged)
+
     def unjudged_packages(self, series: Series) -> list[str]:
         """Return the packages of this series' image whose patches were not looked at."""
         image = self._image_of(series)

@@ -111,9 +111,11 @@ def _consult(history: "History", installed: Files, commit: Commit, judgement: Ju
 def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series, list[str]]:
     """Return the series without the shared patches that this tree is proved to have, and a note on each."""
     copies = tree.open_for(series.package, platform) if series.patches else []
+    dropping = Dropping([series])
+    if not copies or not dropping.has_other_series():
+        return series, []
     if not any(apply_series(series, copy.read(series.paths))[1] for copy in copies):
         return series, []
-    dropping = Dropping([series])
     shared = [patch.name for patch in series.patches if dropping.holders(series, patch)]
     verdicts = verdicts_on(series, copies, series.package.upstream, []) if shared else ()
     spent = [patch.name for patch in verdicts if patch.action == "drop" and patch.name in shared]

@@ -15,6 +15,7 @@ _MAKES_MEMBERS = re.compile(
     r"def __getattr(?:ibute)?__\b|setattr(?:__)?\(\s*(?:self|cls|type\(self\))[\w.]*,(?!\s*['\"]\w+['\"],)"
     r"|\.__dict__(?:\.update|\.setdefault|\[[^]]*\] *=[^=]| *\|?=[^=])|\bvars\(self\)[.[]"
 )
+_CLASS_HEADER = re.compile(r"class (\w+)([\[(][^:]*):")
 _MEMBER_WORDS = ("__getattr", "setattr", "__dict__", "vars(")
 _PLAIN_DECORATORS = (
     *(
@@ -73,7 +74,8 @@ def is_set_from_outside(program: Program, packages: set[str], holder: Module | D
 
 def is_made_builtin(program: Program, package: str, name: str) -> bool:
     """Tell whether the package puts this name among the builtins, as `gettext.install` does with `_`."""
-    if name == "_" and any(program.mentions(package, "gettext.install(")):
+    installers = program.mentions(package, ".install(") if name == "_" else []
+    if any(re.search("gettext|i18n", module.source) for module in installers):
         return True
     setting = re.compile(rf"builtins(?:__)?(?:\.{name} *=|.*['\"]{name}['\"])")
     return any(setting.search(module.source) for module in program.mentions(package, "builtins"))
@@ -92,6 +94,11 @@ def makes_member(program: Program, ancestry: list[Value], name: str) -> bool:
                 ):
                     return True
     return False
+
+
+def assigns(owner: Definition, name: str) -> bool:
+    """Tell whether a class has a plain assignment to this attribute of `self`."""
+    return f"self.{name} = " in owner.module.source and f"self.{name} = " in owner.statement.source()
 
 
 def _may_set(owner: Definition, name: str) -> bool:
@@ -120,6 +127,20 @@ def decorators(program: Program, of: Definition) -> list[Value]:
     nodes = (each.func if isinstance(each, ast.Call) else each for each in decorators_of(of.statement))
     values = (program.evaluate(of.module, of.statement, node) for node in nodes)
     return [value for value in values if not (isinstance(value, Outside) and value.name in _PLAIN_DECORATORS)]
+
+
+def relatives(program: Program, package: str, name: str) -> set[str]:
+    """Return the names of a class, of those that seem to inherit from it, and of their other bases."""
+    heirs, others = [name], set[str]()
+    for parent in heirs:
+        for module in program.mentions(package, parent):
+            spellings = {parent, *re.findall(rf"{parent} as (\w+)", module.source)}
+            for heir, header in _CLASS_HEADER.findall(module.source):
+                bases = re.findall(r"\w+\b(?!\.)", header)
+                if spellings.intersection(bases) and heir not in heirs:
+                    heirs.append(heir)
+                    others.update(bases)
+    return others.union(heirs) - {"object"}
 
 
 def subclasses(program: Program, packages: set[str], of: Definition) -> list[Definition]:

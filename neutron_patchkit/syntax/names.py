@@ -21,6 +21,8 @@ from .usage import Function, Imported, bindings, is_guarded, members_of, scopes_
 
 _FIRST_DEFINITION = re.compile(rb"\n(?=class |def |@)")
 _DEFINITION_LINE = re.compile(rb"\n *(?:class|def|async def) .*")
+_FEW = 3
+"""So many modules are quicker to look into than to sift."""
 _STORED = re.compile(r"\b(?:self|cls)\.(\w+)\s*(?::[^=\n]+)?=[^=]")
 
 
@@ -28,13 +30,13 @@ class _Loss(NamedTuple):
     """A name whose users may now break."""
 
     name: str
-    needs: str = ""
-    """A text that a module must also have to be one of them."""
+    owner: str = ""
+    """The class that had it, if any."""
     module: str = ""
     """The last part of the module that they must import it from, if there is no other way to it."""
 
     def concerns(self, user: Module) -> bool:
-        if self.needs not in user.source or self.name not in user.source:
+        if self.name not in user.source or (self.owner and f".{self.name}" not in user.source):
             return False
         if not self.module or f"{self.module} import" in user.source or "from . import" in user.source:
             return True
@@ -60,9 +62,8 @@ def new_name_faults(
             lost.update(_losses(before, after, old, new))
     for package in users if lost else ():
         for loss in lost:
-            for module in after.mentions(package, loss.module or loss.name):
-                if loss.concerns(module):
-                    found.update(_faults_with(after, module, loss.name))
+            for module in _users(after, package, loss):
+                found.update(_faults_with(after, module, loss.name))
     deleted = [gone for path in paths if not after.at(path) and (gone := before.at(path))]
     return sorted(fault for fault in found if not _was_there(before, fault, deleted))
 
@@ -150,7 +151,7 @@ def _losses(before: Program, after: Program, old: Module, new: Module | None) ->
             for name in _STORED.findall(statement.text):
                 owner = _counterpart(after, new.body, scopes[1:])
                 if owner and name not in _STORED.findall(owner.source()):
-                    yield _Loss(name, f".{name}")
+                    yield _Loss(name, owner.name)
             continue
         scope = _counterpart(after, new.body, scopes)
         for name, was in bindings(statement.node).items() if statement.keyword != "@" else ():
@@ -163,7 +164,7 @@ def _losses(before: Program, after: Program, old: Module, new: Module | None) ->
                 if name == "__init__":
                     yield from (_Loss(name, scopes[0].name), _Loss(scopes[0].name))
                 else:
-                    yield _Loss(name, f".{name}" if scopes[0].parent else "")
+                    yield _Loss(name, scopes[0].name)
             elif isinstance(was, ast.ClassDef) and scope:
                 kept = after.value_in(new, scope, name)
                 if isinstance(kept, Definition) and kept.statement.text != statement.text:
@@ -191,6 +192,15 @@ def _counterpart(program: Program, block: Statement, scopes: list[Statement]) ->
             return None
         block = found[-1][0]
     return block
+
+
+def _users(program: Program, package: str, loss: _Loss) -> list[Module]:
+    """Return the modules of a package whose text suggests that they use what was lost."""
+    found = [each for each in program.mentions(package, loss.module or loss.name) if loss.concerns(each)]
+    if loss.owner and len(found) > _FEW:
+        family = dynamic.relatives(program, package, loss.owner)
+        return [each for each in found if any(name in each.source for name in family)]
+    return found
 
 
 def _faults_with(program: Program, module: Module, word: str) -> Iterator[Fault]:

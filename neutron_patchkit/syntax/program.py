@@ -20,6 +20,7 @@ _MAKES_GLOBALS = re.compile(
     r"\bglobals\(\)|\bsys\.modules\b|\bexec\(|^\S.*\b(?:locals|vars)\(\)|\b__path__\b", re.M
 )
 _REACHES_CALLER = re.compile(r"\bsys\.modules\b|_getframe|f_globals")
+_LITERAL = re.compile(r"\n\w+ = [^\sa-zA-Z_]")
 _PLAIN_BASES = ("abc.ABC", "typing.Generic")
 _DEEPEST = 40
 
@@ -110,6 +111,7 @@ class Program:
         self.module = cache(self._module)
         self.at = cache(self._at)
         self.ancestry = cache(self._ancestry)
+        self.mentions = cache(self._mentions)
         self.bound = cache(self._bound)
         self._members = cache(lambda scope: list(members_of(scope)))
         self._depth = 0
@@ -153,7 +155,7 @@ class Program:
         """Return the statements that bind a name in a scope. One that cannot be parsed may bind it."""
         found: list[tuple[Statement, Binding]] = []
         for statement in self._members(scope):
-            if name in statement.text and statement.name in ("", name) and statement.keyword != "@":
+            if name in statement.text and _may_bind(statement, name):
                 if not (node := statement.node):
                     found.append((statement, ast.Pass()))
                 elif name in (bound := bindings(node)):
@@ -229,6 +231,8 @@ class Program:
         if not isinstance(value, Module) or (name.startswith("__") and name.endswith("__")):
             return UNKNOWN
         found: Value = MISSING
+        if (start := value.source.find(f"\n{name} = ")) >= 0 and _LITERAL.match(value.source, start):
+            return UNKNOWN  # a constant, settled without an outline
         if name in value.source:
             found = self.value_in(value, value.body, name) if value.body else UNKNOWN
             found = UNKNOWN if name in value.rebound else found
@@ -301,12 +305,19 @@ class Program:
                 return UNKNOWN
         return UNKNOWN if hasattr(object, name) else MISSING
 
-    def mentions(self, package: str, word: str) -> Iterator[Module]:
-        """Yield the modules of a top-level package whose text has the word."""
+    def _mentions(self, package: str, word: str) -> list[Module]:
+        """Return the modules of a top-level package whose text has the word."""
         needle = word.encode(errors="replace")
-        for path, data in self.sources.modules(package).items():
-            if needle in data and (module := self.at(path)):
-                yield module
+        paths = (path for path, data in self.sources.modules(package).items() if needle in data)
+        return [module for module in map(self.at, paths) if module]
+
+
+def _may_bind(statement: Statement, name: str) -> bool:
+    """Tell, without parsing it, whether a statement may do more with a name than reach into it."""
+    text = statement.text
+    if text.count(name) == text.count(f"{name}.") and "import" not in text:
+        return False
+    return statement.name in ("", name) and statement.keyword != "@"
 
 
 def _may_have(base: Outside, name: str) -> bool:

@@ -135,14 +135,15 @@ class Resolver:
         program, name = self._program, use.parts[1]
         found = MISSING if use.parts[0] == SUPER else program.value_in(actual.module, actual.statement, name)
         if found is MISSING:
-            if use.parts[0] == "self" and f"self.{name} = " in actual.module.source and not use.call:
+            if dynamic.assigns(actual, name):
                 return None  # the usual attribute, settled without reading the base classes
             ancestry = program.ancestry(actual)
             found = program.member(
                 ancestry[ancestry.index(own) + 1 :] if use.parts[0] == SUPER else ancestry, name
             )
         if found is MISSING:
-            return True
+            owners = (each for each in program.ancestry(actual) if isinstance(each, Definition))
+            return None if any(dynamic.assigns(each, name) for each in owners) else True
         if use.parts[2:]:
             return None
         is_class_method = use.parts[0] == "cls" or scopes_of(self._statement)[0].name == "__new__"

@@ -140,7 +140,10 @@ def uses(statement: Statement, *, annotations: bool = False) -> Iterator[Use]:
             found.append(Use(parts, statement.line + (target.end_lineno or 1) - skipped, call))  # type: ignore[attr-defined]
             pending += [*call.args, *call.keywords] if call else []
             continue
-        if isinstance(node, ast.Lambda):
+        if isinstance(node, Function | ast.ClassDef) and not isinstance(node.body[-1], ast.Pass):
+            inner.update(_bound_within(node))  # its block is on the same line
+            inner.update(each.arg for each in ast.walk(node) if isinstance(each, ast.arg))
+        elif isinstance(node, ast.Lambda):
             inner.update(each.arg for each in parameters(node.args))
         elif isinstance(node, ast.comprehension):
             inner.update(bindings(node.target))

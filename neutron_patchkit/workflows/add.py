@@ -49,7 +49,7 @@ def add_patch(
         diff = editor.save(draft.edits(), dry_run=dry_run)
         if not dry_run:
             tidy([folder for each in draft.fitted for folder in each.folders])
-        return _report(draft, diff, editor.notes)
+        return _report(draft, diff, [*dict.fromkeys(draft.notes), *editor.notes])
 
 
 def _report(draft: Draft, diff: str, kept: list[str]) -> Edited:

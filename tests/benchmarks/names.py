@@ -38,6 +38,9 @@ def site_copy(options):
 
 
 def replace_files(site, files):
+    for path in map(Path, files):
+        for compiled in (site / path.parent).glob(f"__pycache__/{path.stem}.*"):
+            compiled.unlink()
     write(site, {path: None for path in files if (site / path).exists()})
     write(site, {path: file.data for path, file in files.items() if file})
 
@@ -70,7 +73,7 @@ def own_parents(options):
 def import_errors(options, site, paths):
     modules = [module_name(path) for path in paths if (site / path).exists()]
     # -S leaves out the venv's own site-packages.
-    python = (f"{options.venv}/bin/python", "-BSc", IMPORT, *modules)
+    python = (f"{options.venv}/bin/python", "-Sc", IMPORT, *modules)
     lines = sh(*python, env={**os.environ, "PYTHONPATH": str(site)}).splitlines()
     return {
         line
@@ -109,7 +112,14 @@ def later_fixes(options):
         label = f"{'fails to import' if errors else 'imports'}, {'refused' if faults else 'passed'}"
         tally[label] += 1
         if errors or faults:
-            print(commit[:10], label, *faults[:1], *([] if faults else sorted(errors)[:1]), flush=True)
+            print(
+                tally.total(),
+                commit[:10],
+                label,
+                *faults[:1],
+                *([] if faults else sorted(errors)[:1]),
+                flush=True,
+            )
         if tally.total() == options.count:
             break
     print(dict(tally))

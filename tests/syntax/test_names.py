@@ -94,6 +94,7 @@ ADDITIONS = {
     "import typing\nif typing.TYPE_CHECKING:\n    from lib import newer": "",
     "def f(a: 'Later'):\n    b: Other = 1\nf(1)": "",
     "def f():\n    import absent.deep\n    absent.deep.x(y=1)": "",
+    "import gettext as i18n\ni18n.install('pkg')\n_('text')": "",
     "import builtins\nbuiltins.shout = print\nshout()": "",
     "@base.eats\ndef f(): pass\nf(retries=1)\n@base.fills\ndef g(a): pass\ng()": "",
     "import dataclasses\n@dataclasses.dataclass\nclass A(base.Base):\n    x: int\nA(x=1).x": "",
@@ -176,6 +177,19 @@ def test_callers_of_what_a_patch_removes(old, new, name):
     tree = {**TREE, "pkg/tools.py": TOOLS, "pkg/main.py": USER}
     faults = outcome(tree, {"pkg/tools.py": None if new is None else TOOLS.replace(old, new)})
     assert {(fault.path, fault.name) for fault in faults} == ({("pkg/main.py", name)} if name else set())
+
+
+def test_a_removed_method_is_missed_although_another_class_has_its_like():
+    first = "class A:\n    x = 1\n\n    def stop(self):\n        pass\n\n"
+    other = "class B:\n    x = 1\n\n    def stop(self):\n        print()\n"
+    tree = {**TREE, "pkg/tools.py": first + other, "pkg/main.py": "from pkg import e\ne.E().run()\n"}
+    body = "    def run(self):\n        self.stop()\n"
+    for above, name in ["bc", "cd", "de"]:
+        header = f"class {name.upper()}({above}.{above.upper()}):"
+        tree[f"pkg/{name}.py"] = f"from pkg import {above}\n{header}\n{body}"
+    tree["pkg/b.py"] = f"from pkg.tools import A as Root\nclass B(Root):\n{body}"
+    faults = outcome(tree, {"pkg/tools.py": "class A:\n    x = 1\n\n" + other})
+    assert [fault.path for fault in faults] == [f"pkg/{name}.py" for name in "bcde"]
 
 
 def test_callers_in_a_distribution_that_requires_the_package():
