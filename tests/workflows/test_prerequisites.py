@@ -13,7 +13,8 @@ TEXT = "".join(f"value_{number} = {number}\n" for number in range(40))
 
 
 @pytest.fixture
-def upstream():
+def upstream(monkeypatch):
+    monkeypatch.setattr(search, "SECONDS", float("inf"))
     repo = Repo("upstream", {**PACKAGE, "pkg/core.py": TEXT, "pkg/tests/test_core.py": "expected = 0\n"})
     repo.git("tag", "1.0")
     project({}, base=repo.tree("1.0"), extra='upstream = "upstream"')
