@@ -15,6 +15,8 @@ from .yamltext import Splice, YamlText, child, descendants, is_null, pairs, scal
 KeyPath = tuple[str, ...]
 _Nested: TypeAlias = "dict[str, str | _Nested]"
 _WAS_EMPTY = "  # the first override"
+_WAS_BRACES = "  # was empty"
+_BARE_BRACES = re.compile(r": \{\}( +#[^\r\n]*)?(?=\r?\n|\Z)")
 _BY_HAND = "write it as a plain mapping of strings, or edit it by hand"
 
 
@@ -99,12 +101,13 @@ def _end(source: YamlText, node: Node) -> int:
 
 
 def _settings(source: YamlText, values: Mapping[KeyPath, str]) -> Iterator[Splice]:
-    additions: dict[_Entry, _Nested] = {}
+    additions: dict[tuple[_Entry, bool], _Nested] = {}
     for path, new in values.items():
         trail = _trail(source, path)
         missing, old = path[len(trail) - 1 :], trail[-1].value
         if missing:
-            level = additions.setdefault(trail[-1], {})
+            in_flow = any(_is_flow(each.value) for each in trail[:-1])
+            level = additions.setdefault((trail[-1], in_flow), {})
             for name in missing[:-1]:
                 inner = level.setdefault(name, {})
                 level = inner if isinstance(inner, dict) else {}
@@ -112,8 +115,8 @@ def _settings(source: YamlText, values: Mapping[KeyPath, str]) -> Iterator[Splic
         elif old:
             start, end = old.start_mark.index, _end(source, old)
             yield start, end, " " * (end == start) + scalar(new, old, in_flow=_is_flow(trail[-2].value))
-    for entry, new_entries in additions.items():
-        yield _insertion(source, entry, new_entries)
+    for (entry, in_flow), new_entries in additions.items():
+        yield _insertion(source, entry, new_entries, in_flow=in_flow)
 
 
 def _name(name: str) -> str:
@@ -137,10 +140,19 @@ def _block(entries: _Nested, indent: int, like: Node | None) -> Iterator[str]:
             yield from (start, *_block(value, indent + 2, None))
 
 
-def _insertion(source: YamlText, entry: _Entry, new: _Nested) -> Splice:
+def _insertion(source: YamlText, entry: _Entry, new: _Nested, *, in_flow: bool) -> Splice:
     key, value = entry
     first_key, first_value = value.value[0] if isinstance(value, MappingNode) and value.value else (None,) * 2
     is_json = source.path.suffix == ".json" or getattr(key or first_key, "style", None) == '"'
+    if (
+        key
+        and not is_json
+        and (braces := _BARE_BRACES.match(source.text, key.end_mark.index))
+        and not in_flow
+    ):
+        # A comment keeps the mapping when its last entry goes, so that the braces come back.
+        lines = source.newline.join(_block(new, key.start_mark.column + 2, None))
+        return *braces.span(), f":{braces[1] or _WAS_BRACES}{source.newline}{lines}"
     if value and _is_flow(value):
         at = source.text.index("{", value.start_mark.index) + 1
         return at, at, _flow(new, is_json=is_json) + ", " * bool(first_key)
@@ -187,7 +199,8 @@ def _removal(source: YamlText, trail: list[_Entry], floor: int) -> Iterator[Spli
         if has_comment_after or "#" in text[key.start_mark.index : start]:
             # Comments keep a mapping. Left without a value, it would make Helm delete the chart's defaults.
             colon = text.index(":", key.end_mark.index) + 1
-            yield colon, colon, " {}"
+            is_marked = text[colon : source.line_end(colon)] == _WAS_BRACES
+            yield colon, colon + len(_WAS_BRACES) * is_marked, " {}"
             break
         start = key.start_mark.index
     yield (start, end + rest.index("#"), "") if "#" in rest else source.without_lines(start, end)

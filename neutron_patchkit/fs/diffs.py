@@ -8,6 +8,7 @@ from itertools import groupby
 from ..urls import redact
 
 _PART = re.compile(r"#[^,{}]*|(?:\{\{.*?\}\}|[^,{}#])+")
+_BARE_KEY = re.compile(r"\s*\w+:\s*")
 
 
 def _lines(data: bytes | None) -> list[str]:
@@ -49,6 +50,8 @@ def _without_neighbours(lines: list[str], others: list[str]) -> list[str]:
     def shown(line: str) -> str:
         parts = _PART.findall(line)
         is_kept = [part.strip() not in unchanged for part in parts]
+        if parts and _BARE_KEY.fullmatch(parts[0]):
+            is_kept[0] = True
         if all(is_kept):
             return line
         runs = groupby(zip(is_kept, parts, strict=True), key=lambda pair: pair[0])
