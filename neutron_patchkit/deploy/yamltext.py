@@ -14,6 +14,8 @@ from ..fs import files
 from ..fs.edits import newline_of
 
 Splice = tuple[int, int, str]
+# A password that starts with * or ! is taken for an alias or a tag, which the library then names.
+_QUOTED_WORD = re.compile(r" '[\w!-]{2,}'")
 
 
 class YamlText:
@@ -34,7 +36,8 @@ class YamlText:
         except yaml.MarkedYAMLError as error:
             # The library's own text quotes the line, which may hold a secret.
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise PatchkitError(f"not valid YAML: {error.problem}", where=f"{path}:{line}") from None
+            problem = _QUOTED_WORD.sub("", error.problem or "")
+            raise PatchkitError(f"not valid YAML: {problem}", where=f"{path}:{line}") from None
         except yaml.YAMLError:
             raise PatchkitError("not YAML text", where=path, hint="save it as UTF-8") from None
 

@@ -251,3 +251,22 @@ def test_a_mapping_that_comments_keep_is_not_left_null(override):
     write(".", {ALL: f"{VARIABLE}:\n  # why\n  neutron_metadata: x\n"})
     override("--remove")
     assert Path(ALL).read_text() == f"{VARIABLE}: {{}}\n  # why\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("rest", ["", "\n", "\nother: 1\n", "  # none yet\n"])
+def test_empty_braces_become_a_block_and_come_back(rest, newline, override):
+    original = f"{VARIABLE}: {{}}{rest}".replace("\n", newline).encode()
+    keys = ["--key", "neutron_server", "--key", "neutron_metadata"]
+    write(".", {ALL: original})
+    assert f"+{VARIABLE}:" in override(IMAGE, *keys).out
+    assert {f"  {key}: {IMAGE}" for key in keys[1::2]} < set(Path(ALL).read_text().splitlines())
+    override("--remove", *keys)
+    assert Path(ALL).read_bytes() == original
+
+
+@pytest.mark.parametrize("password", ["*S3CRET", "!S3CRET!x"])
+def test_a_password_that_is_not_valid_yaml_stays_out_of_the_error(password, override):
+    write(".", {ALL: f"password: {password}\n{VARIABLE}:\n"})
+    error = override(IMAGE, expect=2).err
+    assert "all.yml:1: not valid YAML" in error and "S3CRET" not in error
