@@ -27,6 +27,10 @@ class DamagedError(PatchkitError):
     """An archive or compressed stream cannot be read."""
 
 
+class NoPackageError(PatchkitError):
+    """A tree lacks the package that was asked for."""
+
+
 class Refusal(PatchkitError):
     """The input was understood and the answer is no."""
 

@@ -7,7 +7,7 @@ from email.parser import HeaderParser
 from typing import NamedTuple
 
 from ..deploy.collection import AtmosphereCollection
-from ..errors import PatchkitError
+from ..errors import NoPackageError, PatchkitError
 from ..oci.reference import Reference
 from ..patch.model import Package, decode
 from ..trees.base import Installed
@@ -67,7 +67,13 @@ def contents_of(tree: ImageTree, name: str) -> Contents:
     package = Package(normalized(name).replace("-", "_"))
     tree.expect(package, [f"{package.name}/__init__.py"])
     platforms = [image.platform for image in tree.images()]
-    copy = tree.open_on(tree.images()[0], package)
+    try:
+        copy = tree.open_on(tree.images()[0], package)
+    except NoPackageError as error:
+        error.hint = (
+            f"leave {name} out of --only; if it has another Python package, write its settings by hand"
+        )
+        raise
     upstream = clone_url(_metadata(copy))
     installed = (re.fullmatch(r"([A-Za-z]\w*)/__init__\.py", path, re.A) for path in copy.record)
     names = dict.fromkeys([package.name, *sorted(found[1] for found in installed if found)])

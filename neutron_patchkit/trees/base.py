@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .. import limits
-from ..errors import PatchkitError
+from ..errors import NoPackageError, PatchkitError
 from ..patch.model import File, Package, decode
 from ..runtime.lazy import lazy
 from . import metadata
@@ -178,7 +178,7 @@ def only_copy(package: Package, where: object, listings: Mapping[str, Collection
     places = [place for place, names in listings.items() if "__init__.py" in names]
     places = places or [place for place, names in listings.items() if set(names) - {"__pycache__"}]
     if not places:
-        raise PatchkitError(
+        raise NoPackageError(
             f"has no package {package.name}", where=where, hint="check the tree and --package"
         )
     if len(places) > 1:

@@ -178,3 +178,8 @@ def test_the_pipeline_suits_the_repository(init, files, prefix, pipeline):
 )
 def test_upstream_is_an_address_that_git_can_clone(metadata, url):
     assert clone_url(metadata) == url
+
+
+def test_an_image_without_a_package_of_its_name_gets_advice_that_init_can_follow(init):
+    error = init("ovn", expect=2).err
+    assert "leave ovn out of --only" in error and "--package" not in error
