@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import neutron_patchkit as kit
 
-from ..workflows.planning import REMOVE_OVERRIDE
+from ..workflows.planning import remove_override
 from . import terminal
 from .command import (
     Command,
@@ -129,8 +129,9 @@ def _smoke(options: _Options) -> Smoke | Each[Smoke]:
     return kit.smoke(series, options.image, run=options.run, platform=platform, python=python)
 
 
-def _nothing_built(drop_override: bool) -> str:
-    return f"No patch is needed, so nothing was built. {REMOVE_OVERRIDE if drop_override else ''}".rstrip()
+def _nothing_built(result: Overlay | Build) -> str:
+    advice = remove_override(result.selector) if result.drop_override else ""
+    return f"No patch is needed, so nothing was built. {advice}".rstrip()
 
 
 def _some(paths: tuple[str, ...]) -> str:
@@ -143,7 +144,7 @@ def _migrations(result: Overlay | Build) -> Lines:
 
 def _overlay_text(result: Overlay) -> Lines:
     if result.output is None:
-        yield _nothing_built(result.drop_override)
+        yield _nothing_built(result)
         return
     yield f"Applied {count(len(result.patches), 'patch')} to {result.base}, and wrote {result.output}:"
     yield from (f"  patched  {path}" for path in result.files)
@@ -155,7 +156,7 @@ def _overlay_text(result: Overlay) -> Lines:
 def _build_text(result: Build) -> Lines:
     """Only the references go to standard output, so that a script can capture them."""
     if result.image is None:
-        terminal.complain(f"{result.name}: {_nothing_built(result.drop_override)}".removeprefix(": "))
+        terminal.complain(f"{result.name}: {_nothing_built(result)}".removeprefix(": "))
     summary = (
         f"{result.name} {each.platform}: {len(each.files)} patched, {len(each.deleted)} deleted".lstrip()
         for each in result.platforms

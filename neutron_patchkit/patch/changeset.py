@@ -32,6 +32,8 @@ class ChangeSet:
     drop_override: bool = False
     """No package of the image has any patch."""
     notes: tuple[str, ...] = ()
+    selector: str = ""
+    """With `drop_override`, the image's name if the project has others."""
 
     @property
     def written(self) -> dict[str, File]:

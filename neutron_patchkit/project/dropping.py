@@ -60,6 +60,10 @@ class Dropping:
         is_of_hosts = any(each.package.hosts_only for each in own)
         return is_all_spent and not is_of_hosts and not self.unjudged_packages(series)
 
+    def selector(self, series: Series) -> str:
+        """Return the `--only` value for this series' image. Empty if the project has no other image."""
+        return series.image if len(self._project.images) > 1 else ""
+
     def other_users(self, series: Series) -> list[Series]:
         """Return this series as the project's other images have it."""
         same = (each for each in self._judged + self._unjudged if _listing(each) == _listing(series))

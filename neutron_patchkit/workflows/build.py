@@ -39,6 +39,8 @@ class Build:
     ok: bool = True
     name: str = ""
     """The image's name in the project."""
+    selector: str = ""
+    """With `drop_override`, the image's name if the project has others."""
 
 
 _Writer = Callable[[bool], Build]
@@ -110,8 +112,9 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect
     notes += [f"this image lacks the patches of {package}" for package in lacking]
     result = Build(None, base=tree.name, notes=(*notes,), name=name)
     if not every:
-        is_free = Dropping(whole, lambda series, patch: True).ends_override(whole[0])
-        return lambda tag: replace(result, drop_override=is_free)
+        dropping = Dropping(whole, lambda series, patch: True)
+        is_free = dropping.ends_override(whole[0])
+        return lambda tag: replace(result, drop_override=is_free, selector=dropping.selector(whole[0]))
     tree.pinned()
     epoch = source_date_epoch()
     planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)

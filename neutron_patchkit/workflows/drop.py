@@ -10,7 +10,7 @@ from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
 from ..project.targets import Subject
 from .edited import Edited
-from .planning import REMOVE_OVERRIDE, free_images
+from .planning import free_images, remove_override
 
 
 @own_errors()
@@ -34,7 +34,8 @@ def drop_patch(series: Subject, names: str | Collection[str], *, dry_run: bool =
         next_step = "Nothing to drop: it was dropped before."
     elif freed := [each.image for each in every if each.patches and dropping.ends_override(each)]:
         is_one_image = len({each.image for each in every}) == 1
-        next_step = f"The series is empty. {REMOVE_OVERRIDE}" if is_one_image else free_images(freed)
+        advice = remove_override(dropping.selector(every[0]))
+        next_step = f"The series is empty. {advice}" if is_one_image else free_images(freed)
     else:
         next_step = "See with `patchkit bump-check` that the rest still applies. Then ship it again."
     return Edited(diff, next_step, (*editor.notes,), (*dict.fromkeys(patch.name for patch in found),))

@@ -13,7 +13,7 @@ from ..project.targets import Subject, targets_of
 from ..trees import TreeLike
 from ..trees.base import Installed
 from ..verdict.model import Action
-from .planning import REMOVE_OVERRIDE, free_images
+from .planning import free_images, remove_override
 
 if TYPE_CHECKING:
     pass
@@ -92,7 +92,7 @@ def report_on(assessment: Assessment) -> BumpCheck:
         (*verdicts,),
         all(image.drop_override for image in images),
         all(patch.action == "keep" for patch in verdicts),
-        _next_step(verdicts, images, sorted(unjudged)),
+        _next_step(verdicts, images, sorted(unjudged), assessment.dropping.selector(every[0])),
         (*dict.fromkeys([*assessment.notes, *assessment.review_news()]),),
         tuple(dict.fromkeys(str(each.folder / name) for each in every for name in each.unlisted)),
         images=(*images,),
@@ -109,10 +109,13 @@ def named(verdicts: Iterable[PatchVerdict], action: Action) -> str:
     return ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names)} patches"
 
 
-def _next_step(verdicts: list[PatchVerdict], images: list[ImageReport], unjudged: list[str]) -> str:
+def _next_step(
+    verdicts: list[PatchVerdict], images: list[ImageReport], unjudged: list[str], selector: str
+) -> str:
     freed = [image.name for image in images if image.drop_override]
     if len(images) == len(freed) == 1:
-        return f"{'The base has every patch.' if verdicts else 'The series is empty.'} {REMOVE_OVERRIDE}"
+        reason = "The base has every patch." if verdicts else "The series is empty."
+        return f"{reason} {remove_override(selector)}"
     steps = [f"Drop {names} when you move to this base." for names in [named(verdicts, "drop")] if names]
     if names := named(verdicts, "review"):
         steps.append(f"Review {names}; `patchkit refresh` carries a patch onto this base.")

@@ -28,6 +28,8 @@ class Overlay:
     drop_override: bool
     notes: tuple[str, ...] = ()
     ok: bool = True
+    selector: str = ""
+    """With `drop_override`, the image's name if the project has others."""
 
 
 @own_errors()
@@ -55,6 +57,7 @@ def write_overlay(changes: ChangeSet, output: files.StrPath, *, root: files.StrP
         changes.migrations,
         changes.drop_override,
         changes.notes,
+        selector=changes.selector,
     )
 
 

@@ -1,5 +1,6 @@
 """A series meets a tree, and gives a ChangeSet."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
@@ -14,9 +15,11 @@ from ..project.targets import SeriesLike, listed, targets_of
 from ..shipping.plan import plan_copy
 from ..trees import Tree, TreeLike
 
-REMOVE_OVERRIDE = (
-    "Remove the image override rather than ship an unmodified image: `patchkit override --remove`."
-)
+
+def remove_override(selector: str) -> str:
+    """Return the advice for one image that needs no patch. Without `--only`, the others would lose theirs."""
+    command = shlex.join(["patchkit", "override", "--remove", *["--only", selector] * bool(selector)])
+    return f"Remove the image override rather than ship an unmodified image: `{command}`."
 
 
 def free_images(names: Iterable[str]) -> str:
@@ -55,4 +58,7 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
     changes = reduce(or_, plans)
-    return replace(changes, drop_override=not changes.files and Dropping(every).ends_override(every[0]))
+    dropping = Dropping(every)
+    if changes.files or not dropping.ends_override(every[0]):
+        return changes
+    return replace(changes, drop_override=True, selector=dropping.selector(every[0]))

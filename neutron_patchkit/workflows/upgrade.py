@@ -14,7 +14,7 @@ from ..project.moving import moved_pins, refuse_downgrade, refuse_partial_view
 from ..project.targets import SeriesLike, listed
 from ..trees import TreeLike
 from .judge import BumpCheck, named, report_on
-from .planning import REMOVE_OVERRIDE, free_images
+from .planning import free_images, remove_override
 
 
 @own_errors()
@@ -42,7 +42,8 @@ def upgrade(
     report = report_on(assessment)
     todo = (*_todo(assessment, rebased, has_moved=tree is not None),)
     notes = [*dict.fromkeys([*report.notes, *notes, *rebased.notes, *editor.notes])]
-    next_step = _next_step(report, project, has_changed=bool(diff))
+    selector = assessment.dropping.selector(targets[0].series[0])
+    next_step = _next_step(report, project, selector, has_changed=bool(diff))
     return replace(report, ok=not todo, next_step=next_step, notes=(*notes,), diff=diff, todo=todo)
 
 
@@ -72,9 +73,9 @@ def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Itera
             yield f"{image.name}: settle with `{shlex.join(['patchkit', 'refresh', *options])}`"
 
 
-def _next_step(report: BumpCheck, project: Project, *, has_changed: bool) -> str:
+def _next_step(report: BumpCheck, project: Project, selector: str, *, has_changed: bool) -> str:
     if report.drop_override and len(report.images) == 1:
-        return f"No patch is left. {REMOVE_OVERRIDE}"
+        return f"{'No patch is needed' if selector else 'No patch is left'}. {remove_override(selector)}"
     freed = [image.name for image in report.images if image.drop_override]
     steps = [free_images(freed)] if freed else []
     ship = " with `patchkit build --push TAG`, then run `patchkit override --tag TAG --inventory DIR`"

@@ -272,3 +272,18 @@ def test_a_build_is_stale_once_the_settings_apply_a_patch_otherwise(cloud, patch
         "another version of fix.patch"
         in patchkit("override", "--tag", "main", "--inventory", "inventory", expect=1).err
     )
+
+
+def test_advice_to_remove_an_override_names_the_one_image(cloud, patchkit):
+    def is_advised(*arguments):
+        said = patchkit(*arguments)
+        return "`patchkit override --remove --only disk`" in said.out + said.err
+
+    settings = Path("pyproject.toml").read_text().replace('["disk", "lib"]', '["disk"]')
+    write(".", {"pyproject.toml": settings})
+    assert is_advised("build", "--push", "main")
+    assert is_advised("overlay", "-o", "out")
+    assert is_advised("bump-check", "--only", "disk")
+    assert is_advised("bump-check", "--only", "disk", "--write")
+    write("patches/disk", {"series": "own.patch\n", "own.patch": FIX.replace("pkg/", "disk/")})
+    assert is_advised("drop", "own.patch", "--only", "disk")
