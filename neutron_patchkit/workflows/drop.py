@@ -56,7 +56,8 @@ def _named(name: str, every: list[Series], editor: Editor) -> list[Patch]:
             return found
     filename = os.path.basename(name)
     spellings = {filename, f"{filename}.patch", f"{filename}.diff"}
-    if any(map(editor.once_had, spellings)) and not spellings & {patch.path.name for patch in patches}:
+    in_use = {"series", *(path.name for patch in patches for path in (patch.path, patch.check_file))}
+    if any(map(editor.once_had, spellings)) and not spellings & in_use:
         return []
     present = ", ".join(dict.fromkeys(patch.name for patch in patches)) or "nothing"
     raise PatchkitError(f"{name} is not in the series", hint=f"it has: {present}")

@@ -287,3 +287,9 @@ def test_advice_to_remove_an_override_names_the_one_image(cloud, patchkit):
     assert is_advised("bump-check", "--only", "disk", "--write")
     write("patches/disk", {"series": "own.patch\n", "own.patch": FIX.replace("pkg/", "disk/")})
     assert is_advised("drop", "own.patch", "--only", "disk")
+
+
+def test_an_earlier_drop_does_not_pass_for_dropping_a_series_file(cloud, patchkit):
+    write("patches/net", {"series": "fix.patch\n"})
+    patchkit("drop", "fix.patch")
+    assert "is not in the series" in patchkit("drop", "patches/disk/series", expect=2).err
