@@ -42,7 +42,9 @@ def folders(options):
         "the library": library,
         "a patch loop": shell("cd work; for p in ../patches/*.patch; do patch -s -p1 -F0 -i $p; done"),
     }
-    race(f"{count} patches onto a folder", {name: (fresh, work) for name, work in contestants.items()})
+    entries = {name: (fresh, work) for name, work in contestants.items()}
+    first = (lambda: (fresh(), cold()), contestants["patchkit overlay"])
+    race(f"{count} patches onto a folder", {"patchkit overlay, the first time": first, **entries})
     race(
         f"Verdicts on those {count} patches",
         {
