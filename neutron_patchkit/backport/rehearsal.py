@@ -1,5 +1,6 @@
 """Applying upstream commits to a base in memory, to learn what stands in a fix's way."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -41,6 +42,19 @@ class Outcome(NamedTuple):
     conflicts: list[tuple[str, FileDiff]]
     """Each commit's changes that did not merge."""
     faults: list[Fault]
+
+
+def _surely_conflicts(diff: FileDiff, files: dict[str, File]) -> bool:
+    """Tell, without starting git, whether the file has changed a line that the diff changes otherwise."""
+    if diff.old_path not in files:
+        return False
+    present = set(files[diff.old_path].lines())
+    for hunk in diff.hunks:
+        for run in re.finditer(r"(-+)(\++)", hunk.signs):
+            removed, added = (hunk.lines[slice(*run.span(side))] for side in (1, 2))
+            if not present.issuperset(removed) and not present.issuperset(added):
+                return True
+    return False
 
 
 class Rehearsal:
@@ -147,6 +161,8 @@ class Rehearsal:
 
     def _merge(self, diff: FileDiff, files: dict[str, File]) -> State | None:
         """Return what the diff changes in these files, or None if it conflicts."""
+        if not self._options.accept and _surely_conflicts(diff, files):
+            return None
         ancestor = {}
         if diff.old_path and diff.old_blob:
             blob = Blob(diff.old_path, f"{diff.old_mode or 0o100644:o}", diff.old_blob)
