@@ -1,6 +1,6 @@
 """The files that a series' commits were made from, for a three-way merge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 
@@ -21,20 +21,20 @@ class Ancestors:
         self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
         self._on_old_base = cache(self._read_old_base)
 
-    def of(self, commit: Commit) -> Files | None:
-        state = dict(self._on_old_base())
+    def of(self, commit: Commit, others: Collection[str] = ()) -> Files | None:
+        state = dict(self._on_old_base(frozenset(others)))
         for _, earlier in self._series.commits():
             if earlier is commit:
                 break
             apply_commit(earlier, state)
         return state if state and not apply_commit(commit, dict(state)) else self._from_upstream(commit)
 
-    def _read_old_base(self) -> Files:
+    def _read_old_base(self, others: frozenset[str]) -> Files:
         try:
             if self._old_base is not None:
                 tree = self._old_base()
                 tree.expect(self._series.package, self._series.paths)
-                return tree.open(self._series.package)[0].read(self._series.paths)
+                return tree.open(self._series.package)[0].read(self._series.paths | others)
         except PatchkitError as error:
             self._notes.append(
                 f"the old base is unavailable, so the merge goes by the patches' own context: {error}"

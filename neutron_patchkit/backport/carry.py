@@ -1,7 +1,7 @@
 """Carrying one patch onto a base by three-way merge. `add` and `refresh` share it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from ..errors import Refusal
 from ..patch.apply import apply_commit, fits
 from ..patch.changeset import changes_between
 from ..patch.left_out import with_record
-from ..patch.model import Commit, File, FileDiff, Files, Patch, encode
+from ..patch.model import Commit, File, FileDiff, Files, Patch, Series, encode
 from ..patch.scope import is_test
 from ..shipping.plan import refuse_broken
 from ..syntax.faults import BrokenCode
@@ -20,8 +20,8 @@ from .accounting import differences, is_in, left_out
 from .conflicts import Conflict, Marks, Proposal
 from .merging import Attempt, Sides, by_git, by_syntax, sides_of, with_needed_imports
 
-Ancestor = Callable[[Commit], Files | None]
-"""The files that a commit was made from, where they can be had."""
+Ancestor = Callable[[Commit, Collection[str]], Files | None]
+"""The files that a commit was made from, and these others as they were then, where they can be had."""
 
 
 class Carried(NamedTuple):
@@ -41,13 +41,14 @@ def carry(
     *,
     dry_run: bool,
     accept: bool = False,
+    beside: Sequence[Series] = (),
 ) -> Carried:
     """Merge the patch into `state`, and write it anew against what `state` was.
 
     Raises Conflict, or Proposal for a merge by syntax that is not accepted.
     """
     with scratch() as repository:
-        carrier = _Carrier(patch, copy, repository, dry_run, accept)
+        carrier = _Carrier(patch, copy, beside, repository, dry_run, accept)
         mails, message = [], ""
         for commit in patch.commits:
             gone = commit.paths - state.keys()
@@ -75,10 +76,16 @@ def carry(
 
 class _Carrier:
     def __init__(
-        self, patch: Patch, copy: Installed, repository: Scratch, dry_run: bool, accept: bool
+        self,
+        patch: Patch,
+        copy: Installed,
+        beside: Sequence[Series],
+        repository: Scratch,
+        dry_run: bool,
+        accept: bool,
     ) -> None:
         self._patch, self._copy, self._repository = patch, copy, repository
-        self._dry_run, self._accept = dry_run, accept
+        self._beside, self._dry_run, self._accept = beside, dry_run, accept
         self.folders: list[Path] = []
         self.notes: list[str] = []
         self.left: list[FileDiff] = []
@@ -86,10 +93,17 @@ class _Carrier:
     def merge(self, commit: Commit, ancestor_of: Ancestor, base: Files, state: Files) -> dict[str, File]:
         """Return the files `base`, a part of `state`, with the commit merged in."""
         applied = dict(base)
-        is_fitting = not apply_commit(commit, applied)
-        if is_fitting and not self._broken(base, applied, state):
+        if not apply_commit(commit, applied) and not self._broken(base, applied, state):
             return applied
-        sides = sides_of(commit, ancestor_of(commit), base)
+        ancestor = ancestor_of(commit, base.keys() - commit.paths)
+        # A file that stood beside the patch's own is not what that one was renamed to, however alike.
+        twins = {path: base[path] for path in (base.keys() - commit.paths) & (ancestor or {}).keys()}
+        return twins | self._merge(commit, ancestor, {p: base[p] for p in base if p not in twins}, state)
+
+    def _merge(self, commit: Commit, ancestor: Files | None, base: Files, state: Files) -> dict[str, File]:
+        applied = dict(base)
+        is_fitting = not apply_commit(commit, applied)
+        sides = sides_of(commit, ancestor, base)
         attempt = Attempt(applied, [], []) if is_fitting else by_git(commit, sides, base, self._repository)
         self.notes += [
             f"{self._patch.name}: left out its change to {path}, a test that conflicts"
@@ -129,7 +143,7 @@ class _Carrier:
 
     def _broken(self, base: Files, files: Files, state: Files) -> BrokenCode | None:
         try:
-            refuse_broken(state, changes_between(base, files), self._copy)
+            refuse_broken(state, changes_between(base, files), self._copy, self._beside)
         except BrokenCode as broken:
             return broken
         return None

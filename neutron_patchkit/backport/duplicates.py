@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..errors import PatchkitError, Refusal
 from ..patch.model import Patch, Series
+from ..patch.scope import is_test
 from ..upstream.gerrit import recorded_change
 from .naming import unnumbered
 
@@ -72,7 +73,8 @@ def _is_same_change(patch: Patch, other: Patch) -> bool:
     """Whether both change the same lines, under one name. A shared hash is not enough: one may be edited."""
 
     def lines(of: Patch) -> list[tuple[str, list[str], list[str]]]:
-        return [hunk for commit in of.commits for hunk in commit.changed_lines]
+        hunks = [hunk for commit in of.commits for hunk in commit.changed_lines]
+        return [hunk for hunk in hunks if not is_test(hunk[0])] or hunks  # a merge may have left tests out
 
     if patch.sha256 == other.sha256:
         return patch.is_reversed == other.is_reversed

@@ -9,6 +9,7 @@ from ..patch.apply import apply_patch, apply_series, unshippable
 from ..patch.model import File, Patch, Series
 from ..patch.problems import ApplyError
 from ..patch.series import SeriesLine, parse_patch
+from ..project.breakage import series_beside
 from ..project.dropping import Dropping
 from ..project.judging import files_for, still_needed, verdicts_on
 from ..trees import Tree
@@ -76,10 +77,10 @@ def fit(
     notes = (*source.notes, *patch.notes)
     failing = apply_patch(patch, dict(state))
     if not failing and not any(
-        lacks_imports(each, source.ancestor(each), state) for each in patch.commits[:1]
+        lacks_imports(each, source.ancestor(each, ()), state) for each in patch.commits[:1]
     ):
         return Fitted(_with_patch(series, patch), patch, source.data, notes)
-    merged = _merge(patch, state, copy, source, options)
+    merged = _merge(patch, state, copy, source, options, series_beside(series))
     if not merged.data:
         raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
     patch = _read_again(patch, merged.data, series)
@@ -88,9 +89,16 @@ def fit(
 
 
 def _merge(
-    patch: Patch, state: dict[str, File], copy: Installed, source: Source, options: AddOptions
+    patch: Patch,
+    state: dict[str, File],
+    copy: Installed,
+    source: Source,
+    options: AddOptions,
+    beside: list[Series],
 ) -> Carried:
-    return carry(patch, state, source.ancestor, copy, dry_run=options.dry_run, accept=options.accept)
+    return carry(
+        patch, state, source.ancestor, copy, dry_run=options.dry_run, accept=options.accept, beside=beside
+    )
 
 
 def _read_again(patch: Patch, data: bytes, series: Series) -> Patch:

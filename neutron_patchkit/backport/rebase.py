@@ -94,9 +94,12 @@ class Rebase:
                 self._refuse_to_merge(patch, verdict, unsettled, refused)
                 trial = dict(state)
                 dry_run = self._dry_run or self._is_unattended
-                carried = carry(patch, trial, ancestors.of, copy, dry_run=dry_run, accept=self._accept)
-                with naming_bringers(series, copy, upstream):
-                    refuse_broken(state, changes_between(state, trial), copy, beside)
+                carried = carry(
+                    patch, trial, ancestors.of, copy, dry_run=dry_run, accept=self._accept, beside=beside
+                )
+                if self._is_unattended:
+                    with naming_bringers(series, copy, upstream):
+                        refuse_broken(state, changes_between(state, trial), copy, beside)
             except Refusal as refusal:
                 if not self._is_unattended:
                     raise

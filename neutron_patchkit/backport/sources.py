@@ -43,7 +43,7 @@ class Origin(NamedTuple):
 class Source(NamedTuple):
     data: bytes
     filename: str = ""
-    ancestor: Ancestor = lambda commit: None
+    ancestor: Ancestor = lambda commit, others: None
     notes: tuple[str, ...] = ()
     origin: Origin | None = None
     where: str = ""
@@ -184,7 +184,9 @@ def from_commit(origin: Origin) -> Source:
     repository, chosen, _ = origin
     return Source(
         repository.export(chosen),
-        ancestor=lambda commit: repository.files(f"{chosen}^", commit.source_root, sorted(commit.paths)),
+        ancestor=lambda commit, others: repository.files(
+            f"{chosen}^", commit.source_root, sorted({*commit.paths, *others})
+        ),
         origin=origin,
         where=chosen[:10],
     )
@@ -246,4 +248,4 @@ def _from_folder(folder: Path, series: Series, copy: Installed, options: AddOpti
         data = repository.format_patch(old, new, message)
     left_out = sorted({re.sub(r"(/\.[^/]*)/.*", r"\1/", name) for name in hidden})
     notes = tuple(f"left out {name}: it is hidden, and the base does not have it" for name in left_out)
-    return Source(data, ancestor=lambda commit: old, notes=notes)
+    return Source(data, ancestor=lambda commit, others: old, notes=notes)

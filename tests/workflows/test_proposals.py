@@ -86,4 +86,10 @@ def test_a_conflict_in_a_test_stops_nothing(upstream, patchkit):
         {"pkg/core.py": CORE.replace("64", "2"), "pkg/tests/test_core.py": TEST.replace("1", "3")}
     )
     assert "pkg/tests/test_core.py, a test that conflicts" in patchkit("add", fix).err
+    assert "already has" in patchkit("add", fix).out
     assert shipped(patchkit) == {"pkg/core.py": CORE.replace("64", "2")}
+
+
+def test_a_fix_to_a_copied_module_does_not_go_into_its_original(upstream, patchkit):
+    upstream.commit({"pkg/copy.py": CORE})
+    patchkit("add", upstream.commit({"pkg/copy.py": CORE.replace("64", "2")}), expect=1)
