@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import neutron_patchkit as kit
+from neutron_patchkit.backport import search
 from neutron_patchkit.patch.model import decode
 from neutron_patchkit.upstream.repository import Repository
 from tests.support import write
@@ -91,6 +92,7 @@ def outcome(merged, files):
 
 
 def measure(options, row):
+    search.SECONDS = 0  # prerequisites would only be named in the refusal
     files = conflicts(Repository(options.clone), options.package, *row)
     if not files:
         return None
