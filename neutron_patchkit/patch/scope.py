@@ -63,6 +63,10 @@ def sort_diffs(message: str, diffs: list[FileDiff], package: Package, where: obj
     return Commit(message, tuple(inside), tuple(outside), root)
 
 
+def _never_runs(path: str) -> bool:
+    return is_test(path) or ("/newsfragments/" in path and not path.endswith(".py"))
+
+
 def runtime_diffs(commit: Commit) -> list[FileDiff]:
-    """Tests are supporting evidence only, unless there is nothing else."""
-    return [diff for diff in commit.diffs if not all(map(is_test, diff.paths))] or list(commit.diffs)
+    """Return the diffs without tests and news fragments, unless there is nothing else."""
+    return [diff for diff in commit.diffs if not all(map(_never_runs, diff.paths))] or list(commit.diffs)

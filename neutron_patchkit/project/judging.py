@@ -1,5 +1,6 @@
 """The verdicts on one series in one tree, from its files and upstream's history."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +10,7 @@ from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import apply_series, unshippable
 from ..patch.model import Commit, File, Files, Series
+from ..patch.scope import is_test, runtime_diffs
 from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
@@ -16,6 +18,7 @@ from ..verdict.commit import relocations
 from ..verdict.history import UNSETTLED, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import judge_series
+from ..verdict.similarity import heir_of
 from .dropping import Dropping
 from .model import Image
 from .targets import targets_of
@@ -68,6 +71,17 @@ def verdicts_on(
         )
 
 
+def _heirs(series: Series, gone: set[str], copy: Installed, names: list[str]) -> dict[str, File]:
+    """Return the files in which those that the series deletes live on. That takes reading every module."""
+    diffs = (diff for _, commit in series.commits() for diff in runtime_diffs(commit))
+    deletions = [diff for diff in diffs if not diff.new_path and diff.path in gone]
+    suffixes = tuple(os.path.splitext(diff.path)[1] for diff in deletions)
+    others = copy.read(
+        {name for name in names if name.endswith(suffixes) and not is_test(name)} - series.paths
+    )
+    return {heir: others[heir] for diff in deletions if (heir := heir_of(diff, others))}
+
+
 def files_for(series: Series, copy: Installed) -> dict[str, File]:
     """The files that the series names, and for those that are gone, the files that they may have become."""
     from ..host.installation import before_apply
@@ -78,6 +92,7 @@ def files_for(series: Series, copy: Installed) -> dict[str, File]:
     if gone := series.paths - found.keys():
         names = list(copy.names())
         found |= copy.read({other for path in gone for other in relocations(path, names)})
+        found |= _heirs(series, gone, copy, names)
     return {path: file for path, file in (found | originals).items() if file}
 
 

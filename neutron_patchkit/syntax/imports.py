@@ -41,7 +41,7 @@ def _is_local(name: str, statement: Statement) -> bool:
     return any(name in _names(each, ast.Store) for each in inside)
 
 
-def _used(module: Statement, names: set[str]) -> set[str]:
+def used_names(module: Statement, names: set[str]) -> set[str]:
     """Return those of `names` that the module's code reads as globals."""
     used: set[str] = set()
     for statement in module.walk():
@@ -75,9 +75,9 @@ def with_imports(merged: str, base: str, new: str) -> str:
     present = _imports(module)
     offered = [_imports(source) for source in sources]
     names = {name for imports in (present, *offered) for bound in imports.values() for name in bound}
-    used, assigned = _used(module, names), _assigned(module)
+    used, assigned = used_names(module, names), _assigned(module)
     # An import that neither version uses is there for its effect, or to be imported from here.
-    idle = set().union(*(_used(source, names - used) for source in sources))
+    idle = set().union(*(used_names(source, names - used) for source in sources))
     texts = {statement: "" if bound <= idle else statement.text for statement, bound in present.items()}
     on_top = ""
     for imports in offered:

@@ -50,6 +50,14 @@ class Part(NamedTuple):
         whole = "".join(each.lead + each.text for each in self.decorators)
         return (whole + self.statement.lead + self.statement.source())[len(self.first.lead) :]
 
+    @property
+    def lines(self) -> range:
+        """Those of the file that it takes, counted from 0, without the comments above it."""
+        last = self.statement
+        while self.is_member and last.children:
+            last = last.children[-1]
+        return range(self.first.line, last.line + last.text.count("\n"))
+
     def inside(self) -> list["Part"]:
         """Return the parts of a member: its decorators, its header and its body."""
         head = [Part(each) for each in (*self.decorators, self.statement)]
@@ -57,6 +65,7 @@ class Part(NamedTuple):
         return head + (parts_of(self.statement) if is_class else [*map(Part, self.statement.walk())])
 
 
+@lru_cache(maxsize=2048)
 def parts_of(scope: Statement) -> list[Part]:
     """Return the parts of a module's or class's body, in order."""
     parts, decorators = [], list[Statement]()
@@ -113,7 +122,7 @@ def _purpose(text: str) -> tuple[str, ...]:
     return words[: cut + 1] if cut else words[:1] * (words[0] == "return")
 
 
-def _score(one: Statement, other: Statement) -> float:
+def score(one: Statement, other: Statement) -> float:
     """Return how strongly two statements seem to be one, or 0."""
     words, kind = words_of(one.text), _KINDS.get(one.keyword)
     level = 0.2 * (one.indent == other.indent)
@@ -122,21 +131,23 @@ def _score(one: Statement, other: Statement) -> float:
     if kind != _KINDS.get(other.keyword):
         return 0
     if kind == "import":
-        is_list = "," in words + words_of(other.text)
+        is_list = "," in words + words_of(other.text) and "import" in words
         return (
             is_list and words[: words.index("import")] == words_of(other.text)[: words.index("import")] != ()
         )
+    if one.name and one.name == other.name:
+        return 2
     if is_docstring(one) or is_docstring(other):
         return is_docstring(one) and is_docstring(other)
-    score = likeness(one.text, other.text) + 0.4 * (_purpose(one.text) == _purpose(other.text) != ())
-    return min(score, 1) + level if score >= _ALIKE else 0
+    alike = likeness(one.text, other.text) + 0.4 * (_purpose(one.text) == _purpose(other.text) != ())
+    return min(alike, 1) + level if alike >= _ALIKE else 0
 
 
-def best_pairs(one: Sequence[T], other: Sequence[T], score: Callable[[T, T], float]) -> Iterator[tuple[T, T]]:
+def best_pairs(one: Sequence[T], other: Sequence[T], worth: Callable[[T, T], float]) -> Iterator[tuple[T, T]]:
     """Yield the pairs, in order on both sides, whose scores add up to most."""
     if len(one) * len(other) > _MOST_COMPARISONS:
         return
-    scores = [[score(a, b) for b in other] for a in one]
+    scores = [[worth(a, b) for b in other] for a in one]
     totals = [[0.0] * (len(other) + 1) for _ in range(len(one) + 1)]
     for i in reversed(range(len(one))):
         row, below = totals[i], totals[i + 1]
@@ -161,13 +172,13 @@ def align(one: Sequence[Statement], other: Sequence[Statement]) -> dict[Statemen
     for a, b, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
         is_telling = size > 3 or sum(len(words_of(each.text)) for each in one[a : a + size]) >= _TELLING_WORDS
         if is_telling or not size:
-            pairs.update(best_pairs(one[i:a], other[j:b], _score))
+            pairs.update(best_pairs(one[i:a], other[j:b], score))
             pairs.update(zip(one[a : a + size], other[b : b + size], strict=True))
             i, j = a + size, b + size
     return pairs
 
 
-def _by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
+def by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
     """A name can be defined several times, as by a property and its setter."""
     seen: Counter[str] = Counter()
     named = {}
@@ -180,7 +191,7 @@ def _by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
 
 def match(one: Sequence[Part], other: Sequence[Part]) -> dict[Part, Part]:
     """Pair members by their names, wherever they stand, and other statements by `align`."""
-    ours, theirs = _by_name(one), _by_name(other)
+    ours, theirs = by_name(one), by_name(other)
     pairs = {part: theirs[name] for name, part in ours.items() if name in theirs}
     plain = [[part.statement for part in side if not part.is_member] for side in (one, other)]
     return pairs | {Part(a): Part(b) for a, b in align(*plain).items()}
@@ -196,6 +207,7 @@ def renamed(part: Part, candidates: Sequence[Part]) -> Part | None:
     return found[0] if len(found) == 1 else None
 
 
+@lru_cache(maxsize=256)
 def members_of(module: Statement) -> dict[tuple[str, ...], Part]:
     """Return the module's functions and classes, and its classes' members, by their full names."""
     found = {}

@@ -18,7 +18,7 @@ from .matching import (
     parts_of,
     renamed,
 )
-from .outline import Statement, outline, parse_header
+from .outline import Statement, is_well_formed, outline, parse_header
 from .phrases import Clash, merge_text
 from .tokens import shifted, words_of
 
@@ -34,14 +34,8 @@ def merge_module(old: str, new: str, base: str) -> str | None:
         merged = _Merge(before, after, theirs).text()
     except Clash:
         return None
-    return with_imports(merged, base, new) if _is_well_formed(merged) else None
-
-
-def _is_well_formed(text: str) -> bool:
-    module = outline(text)
-    return module is not None and all(
-        bool(each.children) == (words_of(each.text)[-1] == ":") for each in module.walk()
-    )
+    result = outline(merged)
+    return with_imports(merged, base, new) if result and is_well_formed(result) else None
 
 
 def _comments(old: str, new: str, base: str) -> str:

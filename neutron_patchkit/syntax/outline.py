@@ -82,6 +82,10 @@ class Statement:
         return self.text + "".join(each.lead + each.text for each in self.walk())
 
 
+def _without_comment(found: re.Match[str]) -> str:
+    return "" if found[0][0] == "#" else found[0]
+
+
 def _masked(found: re.Match[str]) -> str:
     return "\\\n" * found[0].count("\n")
 
@@ -118,6 +122,15 @@ def outline(source: str) -> Statement | None:
         start = number + 1
     module.lead = lead
     return module if start == len(lines) else None
+
+
+def is_well_formed(module: Statement) -> bool:
+    """Tell whether a block follows each colon, and nothing else."""
+    for each in module.walk():
+        text = _STRING_OR_COMMENT.sub(_without_comment, each.text) if "#" in each.text else each.text
+        if text.rstrip().endswith(":") != bool(each.children):
+            return False
+    return not module.children or not module.children[0].indent
 
 
 @lru_cache(maxsize=20_000)

@@ -38,6 +38,10 @@ def _text(phrase: Phrase) -> str:
     return "".join(space + text for space, text in phrase)
 
 
+def _likeness(one: Phrase, other: Phrase) -> float:
+    return likeness(" ".join(_words(one)), " ".join(_words(other)))
+
+
 def _words(phrase: Phrase) -> tuple[str, ...]:
     return tuple(word_of(token.text) for token in phrase)
 
@@ -48,7 +52,7 @@ def _settled(sides: _Sides) -> Phrase | None:
     return sides.base if new in (old, base) else sides.new if old == base else None
 
 
-def _units(phrase: Phrase) -> list[Phrase]:
+def units_of(phrase: Phrase) -> list[Phrase]:
     """Cut a phrase into single tokens and whole brackets."""
     units, start, depth = [], 0, 0
     for index, (_, text) in enumerate(phrase):
@@ -62,13 +66,13 @@ def _units(phrase: Phrase) -> list[Phrase]:
 def _merge_run(sides: _Sides) -> Phrase:
     merged = _settled(sides)
     if merged is None:
-        merged = sum(_merge_sequence([_units(side) for side in sides], _unit_score, _merge_unit), ())
+        merged = sum(_merge_sequence([units_of(side) for side in sides], unit_score, _merge_unit), ())
     return merged
 
 
-def _unit_score(one: Phrase, other: Phrase) -> float:
+def unit_score(one: Phrase, other: Phrase) -> float:
     if len(one) > 1:
-        return (one[0].text == other[0].text) * (1 + likeness(_text(one), _text(other)))
+        return (one[0].text == other[0].text) * (1 + _likeness(one, other))
     return is_string(one[0].text) and is_string(other[0].text)
 
 
@@ -82,9 +86,9 @@ def _merge_unit(sides: _Sides) -> Phrase:
     return (Token(sides.base[0].space, text),)
 
 
-def _items(bracket: Phrase) -> list[Phrase]:
+def items_of(bracket: Phrase) -> list[Phrase]:
     items: list[Phrase] = [()]
-    for unit in _units(bracket[1:-1]):
+    for unit in units_of(bracket[1:-1]):
         if unit[0].text == ",":
             items.append(())
         else:
@@ -92,7 +96,7 @@ def _items(bracket: Phrase) -> list[Phrase]:
     return list(filter(None, items))
 
 
-def _label(item: Phrase) -> tuple[str, ...]:
+def label_of(item: Phrase) -> tuple[str, ...]:
     """Return the keyword of an argument, or the key of an entry."""
     words = _words(item)
     cut = next((index for index, word in enumerate(words) if word in ("=", ":", "(", "[", "{")), 0)
@@ -106,19 +110,19 @@ def _title(item: Phrase) -> str:
     return next(filter(is_string, words[start : start + 4]), "")
 
 
-def _item_score(one: Phrase, other: Phrase) -> float:
-    if _label(one) and _label(one) == _label(other):
+def item_score(one: Phrase, other: Phrase) -> float:
+    if label_of(one) and label_of(one) == label_of(other):
         return 2
-    score = 1 if _words(one) == _words(other) else likeness(_text(one), _text(other))
-    if _title(one) and _title(other) and not _label(one):
+    score = 1 if _words(one) == _words(other) else _likeness(one, other)
+    if _title(one) and _title(other) and not label_of(one):
         return 2 if _title(one) == _title(other) else score * (score >= 0.9)
     return score * (score >= 0.5)
 
 
 def _merge_bracket(sides: _Sides) -> Phrase:
     _, new, base = sides
-    items = _merge_sequence([_items(side) for side in sides], _item_score, _merge_run, is_list=True)
-    labels = [label for label in map(_label, items) if label]
+    items = _merge_sequence([items_of(side) for side in sides], item_score, _merge_run, is_list=True)
+    labels = [label for label in map(label_of, items) if label]
     if len(set(labels)) < len(labels):
         raise Clash
     tokens = [base[0]]
@@ -133,7 +137,7 @@ def _merge_bracket(sides: _Sides) -> Phrase:
     return (*tokens, *[Token("", ",")] * (bool(items) and ends_as[-2].text == ","), ends_as[-1])
 
 
-def _pairs(
+def pairs_of(
     one: Sequence[Phrase], other: Sequence[Phrase], score: Callable[[Phrase, Phrase], float]
 ) -> dict[int, int]:
     pairs: dict[int, int] = {}
@@ -155,7 +159,7 @@ def _merge_sequence(
 ) -> list[Phrase]:
     """Merge what all three sides have one by one, and what lies between stretch by stretch."""
     old, new, base = sides
-    in_new, in_base = _pairs(old, new, score), _pairs(old, base, score)
+    in_new, in_base = pairs_of(old, new, score), pairs_of(old, base, score)
     anchors = [(i, in_new[i], in_base[i]) for i in sorted(in_new.keys() & in_base.keys())]
     merged: list[Phrase] = []
     done = (-1, -1, -1)

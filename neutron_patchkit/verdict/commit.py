@@ -1,5 +1,7 @@
 """The verdict on one commit, from the base's files."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -8,16 +10,18 @@ from typing import NamedTuple
 
 from ..patch.apply import apply_commit
 from ..patch.match import Text
-from ..patch.model import Commit, File, FileDiff, Files, Hunk
+from ..patch.model import Commit, File, FileDiff, Files, Hunk, decode, encode
 from ..patch.scope import is_test, runtime_diffs
+from ..syntax.outline import outline
+from .edits import has_lines
 from .model import Evidence, Finding, Judgement, Verdict
-from .places import Target
-from .proof import Proof, Taken, prove
-from .similarity import ENOUGH_NEW, Trace, total, trace
-from .tokens import LONG_QUOTES, Tokens
+from .proof import Step, prove
+from .similarity import Trace, heir_of, total, trace
+from .versions import Versions, from_ancestor, from_base
 
 _SHOWN_DIFFERENCES = 12
 _RELOCATIONS = 20
+_WORST_FIRST: tuple[Finding, ...] = ("undone", "absent", "both-ways", "unknown", "found")
 _DETAILS: dict[Finding, str] = {
     "found": "the change is there",
     "absent": "the old text is still there",
@@ -30,6 +34,9 @@ _DETAILS: dict[Finding, str] = {
 class _Outcome(NamedTuple):
     evidence: Evidence
     is_weak: bool = False
+    """Whether a base without the patch could show the same."""
+    is_mixed: bool = False
+    """Whether some of the hunk's statements are proved, and others not."""
 
 
 def relocations(path: str, names: Iterable[str]) -> list[str]:
@@ -46,11 +53,37 @@ def relocations(path: str, names: Iterable[str]) -> list[str]:
     )[:_RELOCATIONS]
 
 
-def judge_commit(commit: Commit, files: Files) -> Judgement:
+def plainly_needed(commit: Commit, files: Files) -> Judgement | None:
+    """Return `needed` if the commit applies and brings a name that its file lacks, which spares the proof."""
+    diffs = runtime_diffs(commit)
+    if any(_brings_a_name(diff, files) for diff in diffs) and _fits(commit, files):
+        return Judgement("needed", _applies(diffs))
+    return None
+
+
+def _brings_a_name(diff: FileDiff, files: Files) -> bool:
+    data = files[diff.path].data if diff.path in files else b""
+    code = (
+        re.split("[#\"']", line)[0]
+        for hunk in diff.hunks
+        for line in hunk.without(" -")
+        if re.search("[=(]", line)
+    )
+    return any(encode(word) not in data for line in code for word in re.findall(r"\w{4,}", line))
+
+
+def _fits(commit: Commit, files: Files) -> bool:
+    return not apply_commit(commit, {path: files[path] for path in commit.paths if path in files})
+
+
+def judge_commit(commit: Commit, files: Files, ancestor: Files | None = None) -> Judgement:
+    """Return the verdict. `ancestor` has the whole files that the commit was made for, if they are known."""
     diffs = runtime_diffs(commit)
     if not diffs:
         return Judgement("conflict", (Evidence("unknown", "the patch changes nothing in the package"),))
-    outcomes = [outcome for diff in diffs for outcome in _examine(diff, files)]
+    deletes = any(not diff.new_path for diff in diffs)
+    others = {path: files[path] for path in files.keys() - commit.paths} if deletes else {}
+    outcomes = [outcome for diff in diffs for outcome in _examine(diff, files, ancestor or {}, others)]
     real = [outcome.evidence for outcome in outcomes if not outcome.is_weak]
     evidence = [outcome.evidence for outcome in outcomes]
     findings = {item.finding for item in evidence}
@@ -58,10 +91,14 @@ def judge_commit(commit: Commit, files: Files) -> Judgement:
         return Judgement("contained", tuple(evidence))
     problems = apply_commit(commit, dict(files))
     if not problems:
-        return Judgement(
-            "needed", tuple(item for item in evidence if item.finding != "found") or _applies(diffs)
-        )
-    verdict = _weigh(commit, files, {item.finding for item in real}, {problem.kind for problem in problems})
+        return Judgement("needed", _applies(diffs))
+    # One statement in its old form, among others in their new, is a sign of rework.
+    signs: set[Finding] = {
+        "unknown" if o.is_mixed and o.evidence.finding == "absent" else o.evidence.finding
+        for o in outcomes
+        if not o.is_weak
+    }
+    verdict = _weigh(commit, files, signs, {problem.kind for problem in problems})
     if verdict == "likely-contained":
         evidence = [_reworked(item) for item in evidence]
     # Where every hunk looks fine by itself, say what stops the patch.
@@ -74,16 +111,17 @@ def judge_commit(commit: Commit, files: Files) -> Judgement:
 
 
 def _is_exactly_there(diffs: list[FileDiff], files: Files) -> bool:
-    """With only weak signs to go by, such as changed comments, nothing but the exact text will do."""
+    """Tell whether the exact new text is there, as it must be for a patch that changes nothing that runs."""
     problems = apply_commit(Commit("", tuple(diffs)), dict(files))
-    return [problem.kind for problem in problems] == ["already-applied"] * sum(
-        len(diff.hunks) for diff in diffs
-    )
+    hunks = sum(len(diff.hunks) for diff in diffs)
+    return [problem.kind for problem in problems] == ["already-applied"] * hunks
 
 
 def _tests_agree(commit: Commit, files: Files) -> bool:
-    tests = [diff for diff in commit.diffs if is_test(diff.path)]
-    outcomes = [outcome for diff in tests for outcome in _examine(diff, files)]
+    """Tell whether the base has the commit's changes to tests, and these are more than removals."""
+    outcomes = [
+        outcome for diff in commit.diffs if is_test(diff.path) for outcome in _examine(diff, files, {}, {})
+    ]
     return all(o.evidence.finding == "found" for o in outcomes) and not all(o.is_weak for o in outcomes)
 
 
@@ -98,6 +136,8 @@ def _reworked(item: Evidence) -> Evidence:
 
 
 def _weigh(commit: Commit, files: Files, findings: set[Finding], problems: set[str]) -> Verdict:
+    if "undone" in findings:
+        return "ambiguous"
     if "both-ways" in findings and findings <= {"both-ways", "found"}:
         return "ambiguous"
     if {"found", "absent"} <= findings:
@@ -121,14 +161,16 @@ def _best_trace(diff: FileDiff, files: Files) -> tuple[Trace, str]:
     )
 
 
-def _examine(diff: FileDiff, files: Files) -> Iterator[_Outcome]:
+def _examine(diff: FileDiff, files: Files, ancestor: Files, others: Files) -> Iterator[_Outcome]:
     def about_file(finding: Finding, detail: str) -> _Outcome:
         return _Outcome(Evidence(finding, detail, diff.path, 0, diff.patch_line))
 
     file = files.get(diff.path)
     if file is None:
         seen, moved_to = _best_trace(diff, files)
-        if max(seen.new_share, seen.old_share) > 0.5:
+        if diff.new_path is None and (heir := heir_of(diff, others)):
+            yield about_file("undone", f"the file is gone, but lives on as {heir}")
+        elif diff.new_path and max(seen.new_share, seen.old_share) > 0.5:
             yield about_file("unknown", f"the file seems to have moved to {moved_to}")
         elif diff.new_path is None:
             yield about_file("found", "the file is gone")
@@ -149,38 +191,75 @@ def _examine(diff: FileDiff, files: Files) -> Iterator[_Outcome]:
     elif not diff.hunks:
         yield about_file("found", "the file is there")
     else:
-        yield from _examine_hunks(diff, file)
+        yield from _examine_hunks(diff, file, ancestor.get(diff.old_path or ""))
 
 
-@lru_cache(maxsize=8)
-def _tokens(file: File, is_python: bool) -> Tokens:
-    return Tokens(file.lines(), is_python=is_python)
+@lru_cache(maxsize=256)
+def _read(file: File) -> tuple[str, Text]:
+    source = decode(file.data)
+    return source, Text(file.lines())
 
 
-def _examine_hunks(diff: FileDiff, file: File) -> Iterator[_Outcome]:
-    is_python = diff.path.endswith(".py")
-    tokens, text = _tokens(file, is_python), Text(file.lines())
-    kept = Tokens(
-        [line for hunk in diff.hunks for line in hunk.new if not any(map(line.count, LONG_QUOTES))],
-        is_python=is_python,
-    )
-    taken: Taken = set()
+def _examine_hunks(diff: FileDiff, file: File, ancestor: File | None) -> Iterator[_Outcome]:
+    source, text = _read(file)
+    is_module = diff.path.endswith(".py")
+    module = outline(source) if is_module else None
+    versions, steps = None, dict[int, list[Step]]()
+    if module:
+        ancestor = ancestor if diff.old_path else File(b"")
+        versions = ancestor and from_ancestor(diff.hunks, *_read(ancestor))
+        versions = versions or from_base(diff.hunks, module, text)
+        steps = _by_hunk(prove(versions, module), versions) if versions else {}
     for hunk in diff.hunks:
-        proof = prove(hunk, Target(tokens, kept, is_python), taken)
-        # Boilerplate can pass for the hunk's context while its new text, edited, stands elsewhere.
-        is_doubtful = proof.finding == "absent" and not text.fits(hunk, 0)
-        if is_doubtful and trace(diff._replace(hunks=(hunk,)), file).new_share >= ENOUGH_NEW:
-            proof = Proof("unknown")
-        line, differences = 0, tuple[str, ...]()
-        if proof.sites and tokens.lines:
-            line = tokens.lines[min(proof.sites[0].start, len(tokens) - 1)] + 1
-        detail = _DETAILS[proof.finding]
-        if proof.is_weak and not proof.sites:
-            detail = "nothing that runs is left to change"
-        elif proof.finding == "unknown":
-            line, differences = _differences(hunk, text)
-        evidence = Evidence(proof.finding, detail, diff.path, line, hunk.patch_line, differences)
-        yield _Outcome(evidence, proof.is_weak)
+        own = steps.get(hunk.patch_line, [] if module and _only_comments_on_code(hunk) else None)
+        worst = min(own, key=lambda step: _WORST_FIRST.index(step.finding)) if own else None
+        finding: Finding = worst.finding if worst else "unknown" if own is None else "found"
+        if not is_module:
+            finding = "found" if _has_text(hunk, text) else "unknown"
+        if finding in ("unknown", "both-ways") and text.fits(hunk, 0):
+            finding = "both-ways" if text.fits(hunk.reversed(), 0) else "absent"
+        detail = (worst and worst.finding == finding and worst.detail) or _DETAILS[finding]
+        line, differences = worst.seen.line + 1 if worst and worst.seen else 0, tuple[str, ...]()
+        if finding == "unknown":
+            near, differences = _differences(hunk, text)
+            line = line or near
+        is_weak = is_module and finding == "found" and all(step.is_weak for step in own or ())
+        detail = "nothing that runs is left to change" if is_weak else detail
+        is_mixed = any(step.finding == "found" for step in own or ()) and not text.fits(hunk, 0)
+        yield _Outcome(
+            Evidence(finding, detail, diff.path, line, hunk.patch_line, differences), is_weak, is_mixed
+        )
+
+
+def _only_comments_on_code(hunk: Hunk) -> bool:
+    """Tell whether the hunk changes only comments, and shows that they are not lines of a template."""
+    is_comment = all(line.lstrip()[:1] in "#" for line in hunk.without(" "))
+    return is_comment and any(
+        re.match(r" *(?:@\w|def \w+\(|raise \w|self\.\w|import \w)", line) for line in hunk.lines
+    )
+
+
+def _has_text(hunk: Hunk, text: Text) -> bool:
+    """Tell whether a file that is not Python has the hunk's lines, each between its neighbours."""
+    edges = [""] * bool(hunk.leading_context), [""] * bool(hunk.trailing_context)
+    return has_lines([*edges[0], *hunk.old, *edges[1]], [*edges[0], *hunk.new, *edges[1]], text.lines)
+
+
+def _by_hunk(steps: Iterable[Step], versions: Versions) -> dict[int, list[Step]]:
+    """Return the steps of each hunk that has a place. One that no hunk shows counts for the nearest."""
+    found: dict[int, list[Step]] = {line: [] for line in versions.shown}
+    names = list(versions.shown)
+    ends = [[sides[side].stop for sides in versions.shown.values()] for side in (0, 1)]
+    for step in steps:
+        is_new = [*step.changed.ancestors()][-1] is versions.new
+        first = bisect_right(ends[is_new], step.changed.line)
+        last = bisect_right(ends[is_new], step.changed.line + step.changed.text.count("\n") - 1)
+        for name in names[min(first, len(names) - 1) : last + 1]:
+            if name == names[min(first, len(names) - 1)] or versions.shown[name][
+                is_new
+            ].start < step.changed.line + step.changed.text.count("\n"):
+                found[name].append(step)
+    return found
 
 
 def _differences(hunk: Hunk, text: Text) -> tuple[int, tuple[str, ...]]:

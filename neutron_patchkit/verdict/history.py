@@ -35,7 +35,7 @@ def weigh_history(
         )
     if verdict == "contained":
         return concluding(verdict, seen)
-    is_missing = any(item.finding == "absent" for item in judgement.evidence)
+    is_missing = any(item.finding in ("absent", "undone") for item in judgement.evidence)
     if verdict not in UNSETTLED or is_missing or was_taken_out(runtime_diffs(commit), installed):
         return concluding(verdict, f"{seen}, but the files show that some of the patch is missing")
     if not any(judge_commit(commit, files).verdict == "contained" for files in sighting.results):

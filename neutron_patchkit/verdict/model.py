@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["needed", "contained", "likely-contained", "partial", "conflict", "ambiguous"]
-Finding = Literal["found", "absent", "both-ways", "reworked", "unknown", "stops", "history"]
+Finding = Literal["found", "absent", "both-ways", "undone", "reworked", "unknown", "stops", "history"]
 
 Action = Literal["keep", "drop", "review"]
 

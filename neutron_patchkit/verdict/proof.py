@@ -1,111 +1,301 @@
-"""Proving that one hunk is in a file. Every rule here exists to keep a near miss from passing."""
+"""Proving that a module has a patch's changes. docs/verdicts.md gives the rules in words."""
 
+import ast
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..patch.model import Hunk
-from .changes import Change, changes_of
+from ..syntax.imports import bound_by, used_names
+from ..syntax.matching import (
+    CLAUSES,
+    Part,
+    align,
+    by_name,
+    is_docstring,
+    is_same,
+    likeness,
+    members_of,
+    parts_of,
+    renamed,
+    score,
+)
+from ..syntax.outline import Statement
+from ..syntax.tokens import words_of
+from .edits import has_edits
+from .liveness import undoing
 from .model import Finding
-from .places import Target
-from .sites import DISTINCTIVE, Site, sites_of, spread_sites
-from .surroundings import Surroundings
-from .tokens import LONG_QUOTES
+from .versions import Versions
 
-_WORST_FIRST: tuple[Finding, ...] = ("absent", "both-ways", "unknown", "found")
+_TRANSPARENT = ("with", "try")
+"""These run their block whenever they are reached."""
+_JUMPS = ("return", "raise", "break", "continue")
+_TELLING_WORDS = 4
+_SURVIVING = 0.6
+_NEAR = 3
 
-Taken = set[tuple[int, int]]
-"""The places that have proved a change, as one place cannot prove two."""
 
+class Step(NamedTuple):
+    """What the base shows of one changed statement."""
 
-class Proof(NamedTuple):
+    changed: Statement
+    """In the new version, or in the old one if the patch removes it."""
     finding: Finding
-    sites: tuple[Site, ...] = ()
+    detail: str = ""
+    seen: Statement | None = None
+    """The base's statement that shows it."""
     is_weak: bool = False
-    """The file agrees with the hunk, but might without the patch too."""
+    """Whether a base from before the removed thing was written would show the same."""
 
 
-def prove(hunk: Hunk, target: Target, taken: Taken) -> Proof:
-    """A hunk may start in code or inside a long string, so each reading is tried."""
-    proofs = []
-    for quote in ("", *LONG_QUOTES) if target.is_python else ("",):
-        used = set(taken)
-        proof = _prove_reading(changes_of(hunk, is_python=target.is_python, open_quote=quote), target, used)
-        if proof.finding == "found":
-            taken |= used
-            return proof
-        proofs.append(proof)
-    return _worst(proofs)
+def prove(versions: Versions, base: Statement) -> Iterator[Step]:
+    """Yield a step for each statement that the patch adds, edits or removes, and that runs."""
+    return _Prover(versions, base).scope(parts_of(versions.old), parts_of(versions.new), parts_of(base))
 
 
-def _worst(proofs: list[Proof]) -> Proof:
-    worst = min(proofs, key=lambda proof: _WORST_FIRST.index(proof.finding))
-    if worst.finding != "found":
-        return worst
-    return Proof("found", tuple(site for p in proofs for site in p.sites), all(p.is_weak for p in proofs))
+def _is_top_import(statement: Statement) -> bool:
+    return not statement.indent and statement.keyword in ("import", "from") and bool(bound_by(statement))
 
 
-def _prove_reading(changes: list[Change], target: Target, taken: Taken) -> Proof:
-    proofs = [_prove_change(change, target, taken) for change in changes if not change.is_cosmetic]
-    if proofs:
-        return _worst(proofs)
-    # What looks like a comment may be a line of a template, so the lines around must be seen to be code.
-    change, file = changes[0], target.file
-    code = [line for line in change.before + change.new.lines + change.after if len(line) >= DISTINCTIVE]
-    is_code = any(map(file.find, code)) or (change.comments(-1) | change.comments(1)) & file.comments
-    return Proof("found", is_weak=True) if is_code else Proof("unknown")
+def _plain(parts: Sequence[Part]) -> list[Statement]:
+    """Return the statements whose order matters."""
+    return [
+        p.statement
+        for p in parts
+        if not p.is_member and not _is_top_import(p.statement) and not is_docstring(p.statement)
+    ]
 
 
-def _prove_change(change: Change, target: Target, taken: Taken) -> Proof:
-    proof = _Search(change, target).run(taken)
-    if proof.finding == "unknown" and len(pieces := change.pieces()) > 1:
-        whole = _worst([_prove_change(piece, target, taken) for piece in pieces])
-        return whole if whole.finding == "found" else proof
-    if proof.finding == "found":
-        taken.update((site.start, site.end) for site in proof.sites)
-    return proof
+def _imported(parts: Sequence[Part]) -> dict[tuple[str, str], Statement]:
+    """Return each name that the module imports, with what it imports."""
+    found = {}
+    for statement in (part.statement for part in parts if _is_top_import(part.statement)):
+        node = statement.node
+        origin = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            found[alias.asname or alias.name.partition(".")[0], origin + alias.name] = statement
+    return found
 
 
-class _Search(Surroundings):
-    def run(self, taken: Taken) -> Proof:
-        change, file = self.change, self.file
-        sites = [site for site in sites_of(change.new, change, file) if self.is_home(site)]
-        if not sites and change.new.words:
-            sites = [site for site in spread_sites(change, file) if self.is_home(site)]
-        sites = [site for site in sites if (site.start, site.end) not in taken]
-        unfixed = [site for site in sites_of(change.old, change, file) if self.in_scope(site)]
-        if not sites:
-            return self.without_site(unfixed)
-        site = max(sites, key=lambda site: site.context)
-        if self.is_whole_definition(site):
-            return Proof("found", (site,))
-        if rivals := [other for other in unfixed if self.is_rival(other, site)]:
-            return self.against(rivals, site)
-        if self.fits_elsewhere(site, sites):
-            return Proof("unknown")
-        if site.start == site.end:
-            is_sound = self.is_deleted(site, unfixed)
-        else:
-            is_sound = site.is_enclosed or (self.is_in_order(site) and self.old_lines_are_gone(site))
-        return Proof("found", (site,)) if is_sound else Proof("unknown")
+class _Prover:
+    def __init__(self, versions: Versions, base: Statement) -> None:
+        self._versions, self._base = versions, base
 
-    def without_site(self, unfixed: list[Site]) -> Proof:
-        change = self.change
-        if not change.old.words and self.imports_unused_names(change.new):
-            return Proof("unknown")  # the code that needed them decides
-        if intact := list(filter(self.shows_old_text, unfixed)):
-            return Proof("absent", (max(intact, key=lambda site: site.context),))
-        if not change.new.words and (self.imports_unused_names(change.old) or self.definitions_are_gone()):
-            return Proof("found", is_weak=True)
-        return Proof("unknown")
+    def scope(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
+        yield from self._members(old, new, base)
+        before, after = ([p.statement for p in side if not p.is_member] for side in (old, new))
+        if [each.text for each in before] != [each.text for each in after]:
+            yield from self._imports(old, new, base)
+            yield from _Statements(_plain(old), _plain(new), _plain(base), self).steps()
 
-    def against(self, rivals: list[Site], site: Site) -> Proof:
-        rival = max(rivals, key=lambda other: other.context)
-        if not self.shows_old_text(rival):
-            return Proof("unknown")
-        if rival.context > site.context:
-            return Proof("absent", (rival,))
-        # An insertion that ends like its own context always seems to be still needed, just after itself.
-        if all(other.start == other.end in (site.start, site.end) for other in rivals):
-            context = self.change.before + self.change.after
-            own = [line for line in self.change.new.lines if len(line) >= DISTINCTIVE and line not in context]
-            return Proof("found", (site,), is_weak=all(len(self.file.find(line)) > 1 for line in own))
-        return Proof("both-ways", (rival,))
+    def _members(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
+        before, after = by_name(old), by_name(new)
+        changed = {name: p for name, p in after.items() if name not in before or before[name].text != p.text}
+        theirs = by_name(base) if changed or before.keys() - after.keys() else {}
+        for name, part in changed.items():
+            inside = before[name].inside() if name in before else []
+            home = theirs.get(name) or (renamed(part, [*members_of(self._base).values()]) if inside else None)
+            yield from self.scope(inside, part.inside(), home.inside() if home else [])
+        for name, part in before.items():
+            if name not in after:
+                kept = [
+                    p
+                    for (other, _), p in after.items()
+                    if other == name[0] and not self.is_borrowed(p.statement)
+                ]
+                survivor = theirs[name[0], len(kept)].statement if (name[0], len(kept)) in theirs else None
+                yield Step(
+                    part.statement, "absent" if survivor else "found", seen=survivor, is_weak=not survivor
+                )
+
+    def _imports(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
+        before, after = _imported(old), _imported(new)
+        theirs = _imported(base) if before.keys() != after.keys() else {}
+        for key in after.keys() - before.keys():
+            if key in theirs:
+                yield self.live(after[key], theirs[key])
+            # An import that only served the patch's code is judged with that code.
+            elif used_names(self._base, {key[0]}) or not used_names(self._versions.new, {key[0]}):
+                yield Step(after[key], "unknown")
+        for name, source in before.keys() - after.keys():
+            survivor = theirs.get((name, source))
+            # Other code of the base may need what the patched code no longer does.
+            if not survivor or not used_names(self._base, {name}) or name in dict(after.keys()):
+                yield Step(
+                    before[name, source],
+                    "absent" if survivor else "found",
+                    seen=survivor,
+                    is_weak=not survivor,
+                )
+
+    def is_written(self, statement: Statement) -> bool:
+        """Tell whether the patch adds a line of this statement of the new version."""
+        return not self._versions.added.isdisjoint(Part(statement).lines)
+
+    def is_borrowed(self, statement: Statement) -> bool:
+        """Tell whether a statement of the new version is the base's, as no hunk shows it."""
+        lines = Part(statement).lines
+        shown = (new for _, new in self._versions.shown.values())
+        return self._versions.is_guess and not any(
+            lines.start < s.stop and s.start < lines.stop for s in shown
+        )
+
+    def live(self, ours: Statement, theirs: Statement) -> Step:
+        """Return "found", unless the base undoes the statement in a way that the patch itself does not."""
+        if self.is_borrowed(ours):
+            return Step(ours, "unknown")  # the hunk was put in a place that it does not fit
+        causes = list(undoing(theirs))
+        meant = (
+            {(words_of(s.text), how) for s, how in undoing(ours) if not self.is_borrowed(s)} if causes else ()
+        )
+        # In a guess, an import stands where the base has it, so its place is not the patch's choice.
+        meant = () if self._versions.is_guess and bound_by(ours) else meant
+        for cause, how in causes:
+            if (words_of(cause.text), how) not in meant:
+                return Step(ours, "undone", f"the change is there, but {how}", cause)
+        return Step(ours, "found", seen=theirs)
+
+
+def _head(statement: Statement) -> Statement:
+    """Return the `if` or `try` that a clause belongs to, or else the statement itself."""
+    siblings = statement.parent.children if statement.parent else [statement]
+    above = siblings[: siblings.index(statement) + 1][::-1]
+    return next((each for each in above if each.keyword not in CLAUSES), statement)
+
+
+def _guards(statement: Statement, scope: dict[Statement, int]) -> list[Statement]:
+    """Return the headers that the statement is under in its scope, and the `if` or `try` of each clause."""
+    guards = [above for above in statement.ancestors() if above in scope]
+    return guards + [_head(each) for each in (statement, *guards) if each.keyword in CLAUSES]
+
+
+def _names(statement: Statement) -> set[str]:
+    """Return the variables that it mentions."""
+    nodes = ast.walk(statement.node) if statement.node else ()
+    return {node.id for node in nodes if isinstance(node, ast.Name)} - {"self", "cls"}
+
+
+def _tells(statement: Statement) -> bool:
+    return len(words_of(statement.text)) >= _TELLING_WORDS
+
+
+class _Statements:
+    """The statements of one function, or those of a module or class that are no definitions."""
+
+    def __init__(
+        self, old: list[Statement], new: list[Statement], base: list[Statement], prover: _Prover
+    ) -> None:
+        self._old, self._new, self._prover = old, new, prover
+        self._in_new, self._in_base = align(old, new), align(new, base)
+        self._origin = {after: before for before, after in self._in_new.items()}
+        self._order = {statement: index for side in (old, new, base) for index, statement in enumerate(side)}
+        paired = set(self._in_base.values())
+        self._strangers = [statement for statement in base if statement not in paired]
+        self._displaced = [
+            (ours, theirs)
+            for ours in new
+            if ours not in self._in_base and _tells(ours) and ours in self._origin
+            for theirs in self._strangers
+            if score(ours, theirs)
+        ]
+
+    def steps(self) -> Iterator[Step]:
+        for ours in self._new:
+            before = self._origin.get(ours)
+            is_edited = before and not is_same(before.text, ours.text)
+            if is_edited or (self._prover.is_written(ours) and (not before or before.indent != ours.indent)):
+                yield self._written(before, ours)
+            elif (not before or self._has_new_parent(before, ours)) and ours in self._in_base:
+                # The patch leaves the line alone, but puts it into another block.
+                step = self._written(ours, ours)
+                yield from [step] * (step.finding != "found")
+        yield from (self._removed(before) for before in self._old if before not in self._in_new)
+
+    def _has_new_parent(self, before: Statement, ours: Statement) -> bool:
+        return before.parent in self._order and self._in_new.get(before.parent or before) is not ours.parent
+
+    def _written(self, before: Statement | None, ours: Statement) -> Step:
+        theirs = self._in_base.get(ours)
+        if not theirs:
+            return Step(ours, "unknown")
+        if not (
+            has_edits(before.text, ours.text, theirs.text) if before else is_same(ours.text, theirs.text)
+        ):
+            return Step(
+                ours, "absent" if before and is_same(before.text, theirs.text) else "unknown", seen=theirs
+            )
+        if not self._is_guarded_alike(ours, theirs):
+            return Step(ours, "unknown", "the change is there, but under another condition", theirs)
+        if crossed := self._crossed(ours, theirs):
+            return Step(ours, "unknown", "the change is there, but in another order", crossed)
+        if before and (
+            twin := next(
+                (s for s in self._strangers if s.text.split() == before.text.split() != ours.text.split()),
+                None,
+            )
+        ):
+            return Step(ours, "both-ways", seen=twin)
+        if bypass := self._bypass(ours, theirs):
+            return Step(
+                ours, "unknown", "the change is there, but its new branch can leave before it", bypass
+            )
+        return self._prover.live(ours, theirs)
+
+    def _is_guarded_alike(self, ours: Statement, theirs: Statement) -> bool:
+        """Tell whether the base has it under the same headers, of those that it has kept."""
+        kept = [self._in_base[guard] for guard in _guards(ours, self._order) if guard in self._in_base]
+        return kept == [
+            guard for guard in _guards(theirs, self._order) if guard in kept or not self._is_wrapper(guard)
+        ]
+
+    def _is_wrapper(self, header: Statement) -> bool:
+        """Tell whether it is the base's own `with` or `try`, or the function's header under a new name."""
+        is_own_header = header.parent not in self._order and header.keyword == "def"
+        return header in self._strangers and (header.keyword in _TRANSPARENT or is_own_header)
+
+    def _crossed(self, ours: Statement, theirs: Statement) -> Statement | None:
+        """Return a statement that the base has on the other side of this one."""
+        order = self._order
+        sides: dict[Statement, list[Statement]] = {}
+        for other, stranger in self._displaced:
+            sides.setdefault(other, []).append(stranger)
+        for other, found in sides.items():
+            is_related = abs(order[other] - order[ours]) <= _NEAR or _names(other) & _names(ours)
+            if is_related and all(
+                (order[other] < order[ours]) != (order[each] < order[theirs]) for each in found
+            ):
+                return found[0]
+        return None
+
+    def _bypass(self, ours: Statement, theirs: Statement) -> Statement | None:
+        """Return a jump that the base has put into a branch that the patch adds, above this statement."""
+        branch = ours.parent
+        if not branch or branch in self._origin or branch.name or branch not in self._in_base:
+            return None
+        above = (each for each in self._in_base[branch].walk() if each.line < theirs.line)
+        return next((each for each in above if each.keyword in _JUMPS and each in self._strangers), None)
+
+    def _removed(self, before: Statement) -> Step:
+        index = self._order[before]
+        above, below = (
+            next(
+                (self._in_base[ours] for each in side if (ours := self._in_new.get(each)) in self._in_base),
+                None,
+            )
+            for side in (self._old[:index][::-1], self._old[index + 1 :])
+        )
+        gap = range(self._order[above] if above else -1, self._order[below] if below else len(self._order))
+        for other in self._strangers:
+            if score(before, other) and (_tells(before) or self._order[other] in gap):
+                return Step(before, "absent" if is_same(before.text, other.text) else "unknown", seen=other)
+        for ours, other in self._in_base.items():
+            is_alike = _tells(before) and likeness(before.text, other.text) >= _SURVIVING
+            if is_alike and self._prover.is_borrowed(ours) and not self._is_replaced(before):
+                return Step(before, "unknown", "a statement like the removed one is still there", other)
+        # Where nothing around it is left, its absence says nothing.
+        return (
+            Step(before, "found", seen=above or below)
+            if above or below or len(self._old) == 1
+            else Step(before, "unknown")
+        )
+
+    def _is_replaced(self, before: Statement) -> bool:
+        return any(ours not in self._origin or self._origin[ours].text != ours.text for ours in self._new)

@@ -4,18 +4,29 @@ from collections.abc import Callable
 from itertools import islice
 
 from ..patch.apply import apply_commit, lacking, unshippable
-from ..patch.model import Commit, Files, Series
+from ..patch.match import Text
+from ..patch.model import Commit, File, FileDiff, Files, Series, decode, encode
 from ..patch.scope import runtime_diffs
-from .commit import judge_commit
+from ..syntax.merge import merge_module
+from ..syntax.outline import outline
+from .commit import judge_commit, plainly_needed
 from .model import Evidence, Judgement, combine
+from .versions import from_base
 
 SecondOpinion = Callable[[Commit, Judgement], Judgement]
+AncestorOf = Callable[[Commit], Files | None]
+"""Gives the whole files that a commit was made for, if it can. It is asked only where they could help."""
 
 
-def judge_series(series: Series, base: Files, consult: SecondOpinion | None = None) -> list[Judgement]:
-    """A judgement per patch. `consult` may revise each commit's, as history does."""
+def judge_series(
+    series: Series,
+    base: Files,
+    consult: SecondOpinion | None = None,
+    ancestor_of: AncestorOf = lambda commit: None,
+) -> list[Judgement]:
+    """Return a judgement per patch. `consult` may revise each commit's, as history does."""
     commits = [commit for _, commit in series.commits() if commit.diffs]
-    results = iter(_judge_commits(commits, base, consult))
+    results = iter(_judge_commits(commits, base, consult, ancestor_of))
     judgements = []
     for patch in series.patches:
         parts = list(islice(results, sum(bool(commit.diffs) for commit in patch.commits)))
@@ -28,11 +39,13 @@ def judge_series(series: Series, base: Files, consult: SecondOpinion | None = No
     return judgements
 
 
-def _judge_commits(commits: list[Commit], base: Files, consult: SecondOpinion | None) -> list[Judgement]:
+def _judge_commits(
+    commits: list[Commit], base: Files, consult: SecondOpinion | None, ancestor_of: AncestorOf
+) -> list[Judgement]:
     state = dict(base)
     results: list[Judgement] = []
     for commit in commits:
-        result = judge_commit(commit, state)
+        result = plainly_needed(commit, state) or judge_commit(commit, state, ancestor_of(commit))
         if consult:
             result = consult(commit, result)
         if result.verdict == "contained" and (lacks := next(lacking(commit, state), None)):
@@ -40,26 +53,45 @@ def _judge_commits(commits: list[Commit], base: Files, consult: SecondOpinion | 
         if result.verdict == "needed":
             apply_commit(commit, state)
         results.append(result)
-    _credit_rewritten(commits, results, base)
+    _credit_rewritten(commits, results, base, ancestor_of)
     _hold_back_dependents(commits, results)
     return results
 
 
-def _credit_rewritten(commits: list[Commit], results: list[Judgement], base: Files) -> None:
+def _credit_rewritten(
+    commits: list[Commit], results: list[Judgement], base: Files, ancestor_of: AncestorOf
+) -> None:
     """Take the contained patches off the base, the last first, to uncover those that they rewrote."""
     state = dict(base)
     uncovered: set[str] = set()
+    first_doubt: dict[str, int] = {}
+    for index, (commit, result) in enumerate(zip(commits, results, strict=True)):
+        if result.verdict not in ("contained", "needed"):
+            first_doubt = dict.fromkeys(commit.paths, index) | first_doubt
     for index in reversed(range(len(commits))):
         commit = commits[index]
         if results[index].verdict not in ("contained", "needed") and commit.paths & uncovered:
-            second = judge_commit(commit, state)
+            second = judge_commit(commit, state, ancestor_of(commit))
             if second.verdict == "contained":
                 note = Evidence("found", "judged with the later contained patches taken off the base")
                 results[index] = Judgement("contained", (*second.evidence, note))
         if results[index].verdict == "contained":
             for diff in runtime_diffs(commit)[::-1]:
-                apply_commit(Commit("", (diff.reversed(),)), state)
-            uncovered |= commit.paths
+                if any(first_doubt.get(path, index) < index for path in diff.paths):
+                    _take_off(diff, state)
+                    uncovered.update(diff.paths)
+
+
+def _take_off(diff: FileDiff, state: dict[str, File]) -> None:
+    """Undo a contained diff, by syntax where its exact lines are no longer there."""
+    file = state.get(diff.path)
+    if not apply_commit(Commit("", (diff.reversed(),)), state) or not file or not diff.path.endswith(".py"):
+        return
+    source = decode(file.data)
+    module = outline(source)
+    versions = from_base(diff.hunks, module, Text(file.lines())) if module else None
+    undone = versions and merge_module(versions.new.source(), versions.old.source(), source)
+    state[diff.path] = file._replace(data=encode(undone or source))
 
 
 def _hold_back_dependents(commits: list[Commit], results: list[Judgement]) -> None:

@@ -84,3 +84,13 @@ def _names(lines: list[str]) -> set[str]:
     return {
         word for line in lines for word in re.findall(r"\w+", line.partition("#")[0]) if not iskeyword(word)
     }
+
+
+def heir_of(deletion: FileDiff, others: Files) -> str:
+    """Return the file that has most of a deleted file's lines, if there is one."""
+    lines = {line.strip().encode(errors="surrogateescape") for hunk in deletion.hunks for line in hunk.old}
+    lines = {line for line in lines if line and not line.startswith((b"#", b"import ", b"from "))}
+    for path, file in others.items():
+        if lines and 2 * len(lines.intersection(map(bytes.strip, file.data.splitlines()))) > len(lines):
+            return path
+    return ""

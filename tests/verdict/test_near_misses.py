@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from neutron_patchkit.patch.model import File, Package
-from neutron_patchkit.patch.series import Entry, parse_patch
+from neutron_patchkit.patch.series import SeriesLine, parse_patch
 from neutron_patchkit.verdict.commit import judge_commit
 from tests.support import diff
 
@@ -47,6 +47,21 @@ def near_misses(lines, start, end, statements, rng):
     if words := list(re.finditer(r"\w+", line)):
         word = rng.choice(words)
         yield "token", with_line(f"{line[: word.end()]}2{line[word.end() :]}")
+    above, block, below = lines[:start], lines[start:end], lines[end:]
+    margin = re.match(" *", block[0])[0]
+    if "'''" not in "".join(block):
+        yield "in a string", [*above, f"{margin}r'''\n", *block, f"{margin}'''\n", *below]
+    if "'''" not in "".join(lines):
+        yield "all in a string", ["OLD = r'''\n", *lines, "'''\n"]
+    for jump in ("return None", "raise NotImplementedError"):
+        yield "after a jump", [*above, f"{margin}{jump}\n", *block, *below]
+    yield "never run", [*above, f"{margin}if False:\n", *("    " + each for each in block), *below]
+    if target := re.match(r" *([\w.]+) = ", block[0]):
+        yield "assigned again", [*above, *block, f"{margin}{target[1]} = object()\n", *below]
+    yield (
+        "defined again",
+        [*lines, re.match(r"(?:@.*\n)*(?:class|def) \w+|", "".join(lines))[0] + "(): pass\n"],
+    )
     own = next(function for function, node in statements if node.lineno == start + 1)
     homes = [
         node.lineno - 1
@@ -60,10 +75,15 @@ def near_misses(lines, start, end, statements, rng):
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_no_near_miss_is_contained(module):
+@pytest.mark.parametrize("has_ancestor", [False, True])
+def test_no_near_miss_is_contained(module, has_ancestor):
     rng, tried = random.Random(module), Counter()
     source = inspect.getsource(importlib.import_module(module))
-    tops = [node for node in ast.parse(source).body if 25 < node.end_lineno - node.lineno < 900]
+    tops = [
+        node
+        for node in ast.parse(source).body
+        if 25 < node.end_lineno - node.lineno < 900 and hasattr(node, "name")
+    ]
     for _ in range(30):
         top = rng.choice(tops)
         lines = source.splitlines(True)[top.lineno - 1 : top.end_lineno]
@@ -83,11 +103,12 @@ def test_no_near_miss_is_contained(module):
         node = rng.choice(statements)[1]
         start, end = node.lineno - 1, node.end_lineno
         replaced = [" " * node.col_offset + "legacy_step(state, 1)\n"] * rng.randint(0, 1)
-        patch = diff("".join(lines[:start] + replaced + lines[end:]), fixed)
-        commit = parse_patch(patch.encode(), Entry("x"), Path("x"), Package("pkg")).commits[0]
+        old = "".join(lines[:start] + replaced + lines[end:])
+        patch, ancestor = diff(old, fixed), {"pkg/conf.py": File(old.encode())} if has_ancestor else None
+        commit = parse_patch(patch.encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
 
-        def verdict(text, commit=commit):
-            return judge_commit(commit, {"pkg/conf.py": File(text.encode())}).verdict
+        def verdict(text, commit=commit, ancestor=ancestor):
+            return judge_commit(commit, {"pkg/conf.py": File(text.encode())}, ancestor).verdict
 
         tried["proved"] += verdict(fixed) == "contained"
         for kind, spoiled in near_misses(lines, start, end, statements, rng):
