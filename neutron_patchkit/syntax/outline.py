@@ -21,7 +21,8 @@ _STRING_OR_COMMENT = re.compile(rf"#[^\n]*|{STRING}", re.S)
 _ONLY_BRACKETS = bytes.maketrans(b"[{]}", b"(())"), bytes(set(range(256)) - set(b"()[]{}\\\n\"'"))
 _DEFINITION = re.compile(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
 _FIRST_WORD = re.compile(r"\s*(?:async\s+)?(\w+|@|)")
-_CLAUSES = {"elif": "if _: pass\n", "else": "if _: pass\n", "except": "try: pass\n", "finally": "try: pass\n"}
+CLAUSES = ("elif", "else", "except", "finally")
+_OPENERS = {"elif": "if _: pass\n", "else": "if _: pass\n", "except": "try: pass\n", "finally": "try: pass\n"}
 _FILENAME = "<patchkit>"
 
 # Other people's doubtful escapes are not ours to report.
@@ -139,7 +140,7 @@ def parse_header(text: str) -> ast.AST | None:
     text = text.removeprefix("\ufeff")
     found = _FIRST_WORD.match(text)
     keyword = found[1] if found else ""
-    before = _CLAUSES.get(keyword, "")
+    before = _OPENERS.get(keyword, "")
     forms = {
         "@": ["{}\ndef _(): pass"],
         "try": ["{}\n pass\nfinally: pass", "{}\nfinally: pass"],

@@ -8,7 +8,7 @@ from itertools import pairwise
 from . import dynamic
 from .calls import misfit
 from .faults import Fault, Kind
-from .outline import Statement
+from .outline import CLAUSES, Statement
 from .program import MISSING, UNKNOWN, Definition, Module, Program, Value
 from .usage import SUPER, Function, Imported, Use, decorators_of, dotted, is_guarded, scopes_of, uses
 
@@ -30,19 +30,24 @@ class Resolver:
         node = self._statement.node if _MAY_USE.search(self._statement.text) else None
         if not node:
             return
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            if not is_guarded(self._statement, "module"):
-                yield from self._imports(node)
-            return
+        # Imports may follow a semicolon, or the colon of a header.
+        for each in ast.walk(node) if "import" in self._statement.text else ():
+            if isinstance(each, ast.Import | ast.ImportFrom) and not self._may_fail(each is node):
+                yield from self._imports(each)
         for use in uses_at_run_time(self._module, self._statement):
             if (use.call or use.parts[1:]) and (words is None or any(part in words for part in use.parts)):
                 fault = self._follow(use)
                 if fault and not is_guarded(self._statement, fault.kind):
                     yield fault
 
+    def _may_fail(self, is_alone: bool) -> bool:
+        """Tell whether an import is prepared to fail, perhaps by a header on its own line."""
+        own = self._statement
+        return is_guarded(own if is_alone else Statement("", "", own.line, own.indent, own), "module")
+
     def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[Fault]:
         for alias in node.names:
-            line = self._statement.line + alias.lineno
+            line = self._statement.line + alias.lineno - (self._statement.keyword in CLAUSES)
             wanted = Imported(alias.name)
             if isinstance(node, ast.ImportFrom):
                 wanted = Imported(node.module or "", node.level, alias.name.strip("*"))
