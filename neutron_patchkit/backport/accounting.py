@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from ..patch.apply import fits
+from ..patch.match import text_of
 from ..patch.model import Commit, FileDiff, Files
 
 
@@ -76,5 +77,7 @@ def left_out(commit: Commit, base: Files, merged: Files) -> list[FileDiff]:
 
 def is_in(piece: FileDiff, files: Files) -> bool:
     """Whether the files have the hunk's new lines, and its old text no longer stands there."""
-    present = _counted(files)
-    return all(present[line] for line in _changed(piece, "+")) and not fits(piece, files)
+    texts = [*map(text_of, files.values())]
+    return all(
+        any(line in text.loose_positions for text in texts) for line in _changed(piece, "+")
+    ) and not fits(piece, files)

@@ -7,7 +7,7 @@ from functools import cache
 from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import apply_commit
-from ..patch.model import Commit, Files, Series
+from ..patch.model import Commit, File, Files, Series
 from ..trees import Tree
 from ..upstream.repository import Blob, Repository
 
@@ -20,13 +20,18 @@ class Ancestors:
     ) -> None:
         self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
         self._on_old_base = cache(self._read_old_base)
+        self._commits = [commit for _, commit in series.commits()]
+        self._numbers = {id(commit): number for number, commit in enumerate(self._commits)}
+        self._reached: dict[frozenset[str], tuple[int, dict[str, File]]] = {}
 
     def of(self, commit: Commit, others: Collection[str] = ()) -> Files | None:
-        state = dict(self._on_old_base(frozenset(others)))
-        for _, earlier in self._series.commits():
-            if earlier is commit:
-                break
+        key, number = frozenset(others), self._numbers.get(id(commit), len(self._commits))
+        # Commits are asked for in their order, so each answer goes on from the one before.
+        done, files = self._reached.get(key, (number + 1, {}))
+        done, state = (done, dict(files)) if done <= number else (0, dict(self._on_old_base(key)))
+        for earlier in self._commits[done:number]:
             apply_commit(earlier, state)
+        self._reached[key] = number, dict(state)
         return state if state and not apply_commit(commit, dict(state)) else self._from_upstream(commit)
 
     def _read_old_base(self, others: frozenset[str]) -> Files:

@@ -44,12 +44,12 @@ def _region(text: Text, hunk: Hunk, floor: int) -> tuple[int, int]:
     old = hunk.old
     near, shared = text.nearest(old, hunk.old_start)
     low = max(near - _SLACK, floor)
-    rest = Text(text.lines[: max(near - _SLACK, 0)] + text.lines[near + len(old) + _SLACK :])
+    around = range(near - _SLACK, near + len(old) + _SLACK)
     window = text.lines[low : near + len(old) + _SLACK]
     runs = SequenceMatcher(None, old, window, autojunk=False).get_matching_blocks()
     runs = [run for run in runs if "".join(old[run.a : run.a + run.size]).strip()]
     is_majority = 2 * sum(run.size for run in runs) > len(old)
-    if placement.outcome != "mismatch" or not is_majority or rest.nearest(old, 0)[1] >= shared:
+    if placement.outcome != "mismatch" or not is_majority or text.nearest(old, 0, around)[1] >= shared:
         return max(near, floor), max(near, floor)
     first, last = runs[0], runs[-1]
     return max(low + first.b - first.a, floor), min(low + last.b + len(old) - last.a, len(text.lines))

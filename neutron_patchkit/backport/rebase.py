@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..fs.files import StrPath
-from ..patch.apply import apply_patch
+from ..patch.apply import Split, apply_patch
 from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.series import with_contents
@@ -82,11 +82,12 @@ class Rebase:
         upstream = self._upstream or series.package.upstream
         ancestors = Ancestors(series, self._old_bases.get(series.image), upstream, result.notes)
         verdicts = {row.patch.name: row.verdict for row in self._assessment.rows if row.series is series}
+        split: Split = {}
         for patch in with_contents(series, earlier).patches:
             trial, verdict = dict(state), verdicts[patch.name].verdict
             if verdict == "contained":
                 continue
-            if not apply_patch(patch, trial):
+            if not apply_patch(patch, trial, split):
                 state = trial
                 result.fitting.add((series.image, patch.path))
                 continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .match import Placement, Text, place
+from .match import Placement, Text, place, text_of
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
 from .scope import can_skip
@@ -115,7 +115,7 @@ def _mode(diff: FileDiff, source: File) -> int:
 
 def _apply_hunks(diff: FileDiff, source: File, label: str, split: Split) -> tuple[File, list[Problem]]:
     known, lines = split.get(diff.path, (None, []))
-    text = Text(lines if known is source else source.lines())
+    text = Text(lines) if known is source else text_of(source)
     same_file = source.is_blob(diff.old_blob) if diff.old_blob and diff.old_path else None
     is_result = same_file is False and diff.resulted_in(source)
     output: list[str] = []

@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from functools import cached_property
-from itertools import compress, count
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from .model import Hunk
+from .model import File, Hunk
 
 Outcome = Literal["fits", "mismatch", "already-applied", "both-ways", "several-places", "no-context"]
 
@@ -66,16 +66,29 @@ class Text:
             numbers = self.positions.get(old[anchor], [])
         else:
             anchor = old.index(max(old, key=len))
-            numbers = list(compress(count(), map(old[anchor].__eq__, self.lines)))
+            numbers = self._scan(old[anchor])
         starts = (number - anchor for number in numbers)
         return [start for start in starts if start >= floor and self.holds(hunk, old, start)]
 
-    def nearest(self, wanted: list[str], expected: int) -> tuple[int, int]:
-        """The start of the stretch that shares most lines with `wanted`, and how many it shares."""
+    def _scan(self, line: str) -> list[int]:
+        numbers = [-1]
+        with suppress(ValueError):
+            while True:
+                numbers.append(self.lines.index(line, numbers[-1] + 1))
+        return numbers[1:]
+
+    def nearest(self, wanted: list[str], expected: int, skipped: range = range(0)) -> tuple[int, int]:
+        """The start of the stretch that shares most lines with `wanted`, and how many it shares.
+
+        The file counts as if the `skipped` lines were cut out.
+        """
         votes: Counter[int] = Counter()
         for index, line in enumerate(wanted):
             if line.strip():
-                numbers = self._loose_positions.get(line.strip(), [])
+                numbers = self.loose_positions.get(line.strip(), [])
+                if skipped:
+                    low, high = (bisect_left(numbers, edge) for edge in (skipped.start, skipped.stop))
+                    numbers = numbers[:low] + [n - len(skipped) for n in numbers[high : high + _COMMON]]
                 at = bisect_left(numbers, expected)
                 votes.update(number - index for number in numbers[max(at - _COMMON, 0) : at + _COMMON])
         if not votes:
@@ -84,8 +97,15 @@ class Text:
         return max(start, 0), votes[start]
 
     @cached_property
-    def _loose_positions(self) -> dict[str, list[int]]:
+    def loose_positions(self) -> dict[str, list[int]]:
+        """Where each line is, without the white space around it."""
         return Text([line.strip() for line in self.lines]).positions
+
+
+@lru_cache(maxsize=32)
+def text_of(file: File) -> Text:
+    """Return the file's text, which must not be changed. Those who try hunks on one file share it."""
+    return Text(file.lines())
 
 
 def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | None) -> Placement:

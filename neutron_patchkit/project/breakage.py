@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..patch.apply import apply_patch
+from ..patch.apply import Split, apply_patch
 from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.scope import is_test
@@ -53,9 +53,10 @@ def _faults(
     """Yield the faults of the needed patches' end result, each with the patch that most likely brings it."""
     state = base = files_for(series, copy)
     applied, waiting = list[Patch](), list[Patch]()
+    split: Split = {}
     for patch, verdict in zip(series.patches, verdicts, strict=True):
         trial = dict(state)
-        if verdict.verdict == "needed" and not apply_patch(patch, trial):
+        if verdict.verdict == "needed" and not apply_patch(patch, trial, split):
             state = trial
             applied.append(patch)
         elif verdict.verdict != "contained":

@@ -8,11 +8,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from .outline import CLAUSES as CLAUSES
 from .outline import Statement, parse_header
 from .tokens import is_string, words_of
 
 T = TypeVar("T")
-CLAUSES = ("elif", "else", "except", "finally")
 _KINDS = {
     **{
         word: word
@@ -169,7 +169,8 @@ def align(one: Sequence[Statement], other: Sequence[Statement]) -> dict[Statemen
     ours, theirs = [[statement.text.strip() for statement in side] for side in (one, other)]
     pairs: dict[Statement, Statement] = {}
     i = j = 0
-    for a, b, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
+    equal = [(0, 0, len(ours)), (len(ours), len(ours), 0)] if ours == theirs else None
+    for a, b, size in equal or SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
         is_telling = size > 3 or sum(len(words_of(each.text)) for each in one[a : a + size]) >= _TELLING_WORDS
         if is_telling or not size:
             pairs.update(best_pairs(one[i:a], other[j:b], score))
@@ -218,4 +219,13 @@ def members_of(module: Statement) -> dict[tuple[str, ...], Part]:
             name = (*path, part.statement.name)
             found[name] = part
             pending += [(name, part.statement)] * (part.statement.keyword == "class")
+    return found
+
+
+@lru_cache(maxsize=256)
+def namesakes_in(module: Statement) -> dict[str, list[Part]]:
+    """Return what `members_of` does, by the last part of each name."""
+    found: dict[str, list[Part]] = {}
+    for name, part in members_of(module).items():
+        found.setdefault(name[-1], []).append(part)
     return found

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..patch.apply import apply_commit
-from ..patch.match import Text
+from ..patch.match import Text, text_of
 from ..patch.model import Commit, File, FileDiff, Files, Hunk, decode, encode
 from ..patch.scope import is_test, runtime_diffs
 from ..syntax.outline import outline
@@ -54,22 +54,29 @@ def relocations(path: str, names: Iterable[str]) -> list[str]:
 
 
 def plainly_needed(commit: Commit, files: Files) -> Judgement | None:
-    """Return `needed` if the commit applies and brings a name that its file lacks, which spares the proof."""
+    """Return `needed` if the commit applies, and brings a name or rewrites code. That spares the proof."""
     diffs = runtime_diffs(commit)
-    if any(_brings_a_name(diff, files) for diff in diffs) and _fits(commit, files):
+    if any(any(map(_rewrites_code, diff.hunks)) or _brings_a_name(diff, files) for diff in diffs) and _fits(
+        commit, files
+    ):
         return Judgement("needed", _applies(diffs))
     return None
 
 
+def _code_words(lines: list[str]) -> set[str]:
+    code = (re.split("[#\"']", line)[0] for line in lines if re.search("[=(]", line))
+    return {word for line in code for word in re.findall(r"\w+", line)}
+
+
+def _rewrites_code(hunk: Hunk) -> bool:
+    """Tell whether the hunk takes a word out of the code, so that its old text is no form of its new."""
+    return bool(_code_words(hunk.without(" +")).difference(re.findall(r"\w+", "".join(hunk.without(" -")))))
+
+
 def _brings_a_name(diff: FileDiff, files: Files) -> bool:
     data = files[diff.path].data if diff.path in files else b""
-    code = (
-        re.split("[#\"']", line)[0]
-        for hunk in diff.hunks
-        for line in hunk.without(" -")
-        if re.search("[=(]", line)
-    )
-    return any(encode(word) not in data for line in code for word in re.findall(r"\w{4,}", line))
+    words = (word for hunk in diff.hunks for word in _code_words(hunk.without(" -")))
+    return any(len(word) > 3 and encode(word) not in data for word in words)
 
 
 def _fits(commit: Commit, files: Files) -> bool:
@@ -144,12 +151,12 @@ def _weigh(commit: Commit, files: Files, findings: set[Finding], problems: set[s
         return "partial"
     if "both-ways" in problems and problems <= {"both-ways", "already-applied"}:
         return "ambiguous"
+    if findings == {"absent"}:
+        return "conflict"
     diffs = runtime_diffs(commit)
     code = total(_best_trace(diff, files)[0] for diff in diffs)
-    tests = total(trace(diff, files.get(diff.path)) for diff in commit.diffs if diff not in diffs)
-    if findings != {"absent"} and (code.is_strong or code.is_backed_by(tests)):
-        return "likely-contained"
-    return "conflict"
+    tests = (trace(diff, files.get(diff.path)) for diff in commit.diffs if diff not in diffs)
+    return "likely-contained" if code.is_strong or code.is_backed_by(total(tests)) else "conflict"
 
 
 def _best_trace(diff: FileDiff, files: Files) -> tuple[Trace, str]:
@@ -197,7 +204,7 @@ def _examine(diff: FileDiff, files: Files, ancestor: Files, others: Files) -> It
 @lru_cache(maxsize=256)
 def _read(file: File) -> tuple[str, Text]:
     source = decode(file.data)
-    return source, Text(file.lines())
+    return source, text_of(file)
 
 
 def _examine_hunks(diff: FileDiff, file: File, ancestor: File | None) -> Iterator[_Outcome]:

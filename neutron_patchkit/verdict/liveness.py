@@ -2,11 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 from ..syntax.imports import bound_by
 from ..syntax.matching import CLAUSES
 from ..syntax.outline import Statement
+from ..syntax.usage import members_of
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _EXITS = ("sys.exit", "os._exit", "os.abort", "exit", "quit")
@@ -40,9 +42,8 @@ def undoing(statement: Statement) -> Iterator[tuple[Statement, str]]:
             yield from ((s, "it is in a branch that never runs") for s in heads if _constant(s) is True)
         if each is not statement and _constant(each) is False:
             yield each, "it is in a branch that never runs"
-        yield from (
-            (s, "it is never reached") for index, s in enumerate(above) if _always_jumps(above, index)
-        )
+        jumps = _jumps_in(each.parent) if above else ()
+        yield from ((s, "it is never reached") for s in jumps if s.line <= above[-1].line)
         if each is statement or each.name:
             yield from ((later, "a later statement overrides it") for later in _overriding(each))
     yield from ((use, "it comes after a use of its name") for use in _earlier_uses(statement))
@@ -78,8 +79,16 @@ def _is_jump(node: ast.AST | None) -> bool:
     return isinstance(node, _JUMPS) or (isinstance(node, ast.Assert) and _truth(node.test) is False)
 
 
+@lru_cache(maxsize=4096)
+def _jumps_in(header: Statement) -> list[Statement]:
+    """Return the statements of its block after which nothing can run."""
+    return [
+        s for index, s in enumerate(header.children) if not s.name and _always_jumps(header.children, index)
+    ]
+
+
 def _leaves(header: Statement) -> bool:
-    return any(_always_jumps(header.children, index) for index in range(len(header.children)))
+    return bool(_jumps_in(header))
 
 
 def _always_jumps(block: list[Statement], index: int) -> bool:
@@ -98,6 +107,7 @@ def _always_jumps(block: list[Statement], index: int) -> bool:
     return all(_leaves(clause) for clause in clauses if clause.keyword == "except")
 
 
+@lru_cache(maxsize=4096)
 def _targets(
     statement: Statement, use: type[ast.expr_context] | tuple[type[ast.expr_context], ...]
 ) -> set[str]:
@@ -108,6 +118,7 @@ def _targets(
     return found | {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
 
 
+@lru_cache(maxsize=4096)
 def _bound(statement: Statement) -> set[str]:
     if statement.name:
         return {statement.name}
@@ -121,12 +132,10 @@ def _bound(statement: Statement) -> set[str]:
     return _targets(statement, (ast.Store, ast.Del)) if is_binding else names
 
 
-def _in_scope(header: Statement) -> Iterator[Statement]:
-    """Yield the statements that run when this function, class or module does, in order."""
-    for each in header.children:
-        yield each
-        if each.children and not each.name:
-            yield from _in_scope(each)
+@lru_cache(maxsize=1024)
+def _in_scope(header: Statement) -> list[Statement]:
+    """Return the statements that run when this function, class or module does, in order."""
+    return list(members_of(header))
 
 
 def _overriding(statement: Statement) -> Iterator[Statement]:
@@ -134,7 +143,9 @@ def _overriding(statement: Statement) -> Iterator[Statement]:
     scope = next(above for above in statement.ancestors() if above.name or not above.parent)
     for name in _bound(statement):
         word = name.partition("[")[0].rpartition(".")[2]
-        for later in (each for each in _in_scope(scope) if each.line > statement.line):
+        # A header is no jump.
+        telling = [each for each in _in_scope(scope) if word in each.text or not each.children]
+        for later in (each for each in telling if each.line > statement.line):
             is_certain = any(later.parent is above for above in statement.ancestors())
             if is_certain and later.keyword in ("return", "raise", "continue", "break"):
                 break

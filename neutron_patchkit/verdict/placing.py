@@ -1,6 +1,7 @@
 """Where a hunk belongs in a file that has moved on since the patch was made."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from ..patch.match import Text
 from ..patch.model import Hunk
-from ..syntax.matching import members_of
+from ..syntax.matching import namesakes_in
 from ..syntax.outline import Statement
 
 _TELLING = re.compile(r"\w\W+\w|\w{7}")
@@ -78,7 +79,8 @@ def _adds_members(hunk: Hunk) -> bool:
 
 
 def _top_of(place: Place, module: Statement) -> Statement | None:
-    return next((each for each in reversed(module.children) if each.line <= place.lines.start), None)
+    index = bisect_right(module.children, place.lines.start, key=lambda each: each.line)
+    return module.children[index - 1] if index else None
 
 
 def _is_elsewhere(line: int, place: Place, module: Statement) -> bool:
@@ -155,7 +157,7 @@ def _outward(ours: list[str], theirs: list[str]) -> list[tuple[int, int]]:
 def _is_under_its_heading(hunk: Hunk, module: Statement, place: Place) -> bool:
     """Tell whether the place is inside the function or class that the @@ line names, if the file has that."""
     named = re.match(r"(?:class|def|async def) (\w+)\W", hunk.heading)
-    homes = [part for name, part in members_of(module).items() if name[-1] == named[1]] if named else []
+    homes = namesakes_in(module).get(named[1], []) if named else []
     line = place.pairs[min(hunk.leading_context, len(place.pairs) - 1)][1]
     return (
         not homes

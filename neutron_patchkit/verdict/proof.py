@@ -78,6 +78,7 @@ def _imported(parts: Sequence[Part]) -> dict[tuple[str, str], Statement]:
 class _Prover:
     def __init__(self, versions: Versions, base: Statement) -> None:
         self._versions, self._base = versions, base
+        self._shown = {line for _, new in versions.shown.values() for line in new}
 
     def scope(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
         yield from self._members(old, new, base)
@@ -132,11 +133,7 @@ class _Prover:
 
     def is_borrowed(self, statement: Statement) -> bool:
         """Tell whether a statement of the new version is the base's, as no hunk shows it."""
-        lines = Part(statement).lines
-        shown = (new for _, new in self._versions.shown.values())
-        return self._versions.is_guess and not any(
-            lines.start < s.stop and s.start < lines.stop for s in shown
-        )
+        return self._versions.is_guess and self._shown.isdisjoint(Part(statement).lines)
 
     def live(self, ours: Statement, theirs: Statement) -> Step:
         """Return "found", unless the base undoes the statement in a way that the patch itself does not."""

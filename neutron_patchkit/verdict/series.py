@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from ..patch.apply import apply_commit, lacking, unshippable
-from ..patch.match import Text
+from ..patch.match import text_of
 from ..patch.model import Commit, File, FileDiff, Files, Series, decode, encode
 from ..patch.scope import runtime_diffs
 from ..syntax.merge import merge_module
@@ -89,7 +89,7 @@ def _take_off(diff: FileDiff, state: dict[str, File]) -> None:
         return
     source = decode(file.data)
     module = outline(source)
-    versions = from_base(diff.hunks, module, Text(file.lines())) if module else None
+    versions = from_base(diff.hunks, module, text_of(file)) if module else None
     undone = versions and merge_module(versions.new.source(), versions.old.source(), source)
     state[diff.path] = file._replace(data=encode(undone or source))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..patch.match import Text
 from ..patch.model import File, FileDiff, Files, decode
 
-_WORD = re.compile(r"\w+|[^\w\s]")
+_MARK = re.compile(r"[^\w\s]")
 _RUN = 4
 _AROUND = 10
 ENOUGH_NEW = 0.6
@@ -19,11 +19,14 @@ Phrases = frozenset[tuple[str, ...]]
 
 
 def _phrases(text: str) -> Phrases:
-    words = _WORD.findall(text.replace("'", '"'))
+    text = text.replace("'", '"')
+    for mark in _MARK.findall("".join(set(text))):
+        text = text.replace(mark, f" {mark} ")
+    words = text.split()
     return frozenset(zip(*(words[skip:] for skip in range(_RUN)), strict=False))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _phrases_of_file(data: bytes) -> Phrases:
     return _phrases(decode(data))
 

@@ -1,7 +1,10 @@
 """A module before and after a patch: from the file that it was made for, or from its hunks and the base."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ..patch.match import Text, place
@@ -60,17 +63,15 @@ def from_base(hunks: Sequence[Hunk], module: Statement, text: Text) -> Versions 
     A hunk that has no clear place is left out.
     """
     regions: list[Region] = []
+    taken: set[int] = set()
     for hunk in hunks:
         for region in _regions(hunk, module, text):
-            is_free = all(_is_apart(region.lines, other.lines) for other in regions)
+            is_free = taken.isdisjoint(region.lines)
             if is_free and _spliced([region], text, module, is_guess=True):
                 regions.append(region)
+                taken.update(region.lines)
                 break
     return _spliced(sorted(regions, key=lambda region: region.lines.start), text, module, is_guess=True)
-
-
-def _is_apart(one: range, other: range) -> bool:
-    return one.stop <= other.start or other.stop <= one.start
 
 
 def _regions(hunk: Hunk, module: Statement, text: Text) -> Iterator[Region]:
@@ -94,8 +95,8 @@ def _may_be_quoted_code(hunk: Hunk, found: Place, module: Statement) -> bool:
     """Tell whether the place is inside a string, although the hunk could be of code."""
     changed = found.pairs[min(hunk.leading_context, len(found.pairs) - 1)][1]
     statement = module
-    while inner := [each for each in statement.children if each.line <= changed][-1:]:
-        statement = inner[0]
+    while index := bisect_right(statement.children, changed, key=lambda each: each.line):
+        statement = statement.children[index - 1]
     line = statement.line
     for space, token in tokens_of(statement.text):
         line += space.count("\n")
@@ -106,19 +107,37 @@ def _may_be_quoted_code(hunk: Hunk, found: Place, module: Statement) -> bool:
     return False
 
 
+class _Members(NamedTuple):
+    parts: list[Part]
+    tops: list[int]
+    """The line on which each starts, with the comments above it."""
+    stops: list[int]
+    breaks: list[int]
+    """The indexes of those that follow something other than a member."""
+
+
+@lru_cache(maxsize=256)
+def _members(scope: Statement) -> _Members:
+    parts = [part for part in parts_of(scope) if part.is_member]
+    tops = [part.first.line - part.first.lead.count("\n") for part in parts]
+    stops = [part.lines.stop for part in parts]
+    return _Members(parts, tops, stops, [i for i in range(1, len(parts)) if tops[i] != stops[i - 1]])
+
+
 def _untouched(scope: Statement, regions: Sequence[Region]) -> Iterator[range]:
-    """Yield the lines of the members that no region reaches."""
-    pending = [region.lines for region in reversed(regions)]
-    members: list[Part] = [part for part in parts_of(scope) if part.is_member]
-    for part in members:
-        lines = part.lines
-        while pending and pending[-1].stop < lines.start - part.first.lead.count("\n"):
-            pending.pop()
-        if not pending or pending[-1].start > lines.stop:
-            # The first stays, lest its class be left with no body.
-            yield from [lines] * (part.first is not scope.children[0])
-        elif part.statement.keyword == "class":
-            yield from _untouched(part.statement, regions)
+    """Yield the lines of each run of members that no region reaches."""
+    parts, tops, stops, breaks = _members(scope)
+    # The first stays, lest its class be left with no body.
+    reached: dict[int, list[Region]] = {0: []} if parts and parts[0].first is scope.children[0] else {}
+    for region in regions:
+        for index in range(bisect_left(stops, region.lines.start), bisect_right(tops, region.lines.stop)):
+            reached.setdefault(index, []).append(region)
+    edges = sorted({0, len(parts), *breaks, *reached, *(index + 1 for index in reached)})
+    for first, end in pairwise(edges):
+        if first not in reached:
+            yield range(parts[first].first.line, stops[end - 1])
+        elif reached[first] and parts[first].statement.keyword == "class":
+            yield from _untouched(parts[first].statement, reached[first])
 
 
 def _spliced(regions: Sequence[Region], text: Text, module: Statement, *, is_guess: bool) -> Versions | None:

@@ -211,6 +211,43 @@ def scaling(options):
         race("Ten times the releases, cold", runs, runs=3)
 
 
+def write_one_file(folder, count):
+    """Write a module as old/, new/ and moved/, and a fix of each function as patches/ and hunks/."""
+
+    def function(n, limit=1, scale=2):
+        body = f"    size = measure(item, {n}) * {scale}\n    note(size, {n})\n    mark(item, {n})\n"
+        body += f"    if size > limit(item, {limit}):\n        return {n}\n    return size\n"
+        return f"def step_{n}(item):\n{body}\n\n"
+
+    head = "from os import abort as measure, abort as note, abort as mark, abort as limit\n\n\n"
+    old, new, moved = (
+        head + "".join(function(n, *how) for n in range(count)) + "END = 1\n" for how in ((), (3,), (1, 5))
+    )
+    hunks = [
+        f"@@ -{5 + 9 * n},7 +{5 + 9 * n},7 @@\n" + diff(function(n), function(n, 3)).split("@@\n")[1]
+        for n in range(count)
+    ]
+    top = "--- a/pkg/m.py\n+++ b/pkg/m.py\n"
+    files = {f"patches/{n:04}.patch": top + hunk for n, hunk in enumerate(hunks)}
+    trees = {"old/pkg/m.py": old, "new/pkg/m.py": new, "moved/pkg/m.py": moved, "new/pkg/other.py": ""}
+    write(folder, {**files, **trees, "hunks/all.patch": top + "".join(hunks)})
+
+
+def one_file(options):
+    for series in ("patches", "hunks"):
+        for words in (("bump-check", "old"), ("bump-check", "new"), ("refresh", "old"), ("refresh", "moved")):
+            runs = {
+                str(count): (
+                    lambda count=count: (cold(), write_one_file(f"f{count}", count)),
+                    command(
+                        PATCHKIT, *words, "--patches", series, "--package", "pkg", cwd=f"f{count}", ok=(0, 1)
+                    ),
+                )
+                for count in (100, 1000)
+            }
+            race(f"Ten times the {series} on one file: {' '.join(words)}", runs, runs=1)
+
+
 def other_commands(options):
     ours, (host, _) = ("--patches", "kept", "--package", "pkg"), venv(PACKAGE)
     image = "registry.example/ours/neutron:1@sha256:" + "0" * 64
@@ -246,7 +283,7 @@ def other_commands(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (folders, releases, images, scaling, other_commands)}
+    parts = {part.__name__: part for part in (folders, releases, images, scaling, one_file, other_commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clone", type=os.path.abspath)
     parser.add_argument("--package", default="neutron")
