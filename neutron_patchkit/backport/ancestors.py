@@ -9,7 +9,8 @@ from ..fs.files import StrPath
 from ..patch.apply import apply_commit
 from ..patch.model import Commit, File, Files, Series
 from ..trees import Tree
-from ..upstream.repository import Blob, Repository
+from ..upstream.ancestor import IndexLines
+from ..upstream.repository import Repository
 
 
 class Ancestors:
@@ -51,11 +52,12 @@ class Ancestors:
         if self._upstream:
             with suppress(PatchkitError):
                 repository = Repository(self._upstream)
-                sources = [diff for diff in commit.diffs if diff.old_path and diff.old_blob]
-                return {
-                    diff.old_path or "": repository.file(
-                        Blob(diff.path, f"{diff.old_mode or 0o100644:o}", diff.old_blob)
-                    )
-                    for diff in sources
-                }
+                commits = [each for _, each in self._series.commits()]
+                index = IndexLines(repository, [*commits, commit])
+                blobs = index.old_blobs(commit)
+                if repository.lacks(blob.name for blob in blobs.values()):
+                    others = [blob.name for each in commits for blob in index.old_blobs(each).values()]
+                    repository.fetch_blobs(others)
+                if all(diff.old_path in blobs for diff in commit.diffs if diff.old_path and diff.old_blob):
+                    return repository.read(blobs)
         return None

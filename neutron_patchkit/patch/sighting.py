@@ -1,16 +1,28 @@
 """What upstream's history knows of a patch."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from .model import Files
+from .model import Commit, Files
+
+
+class Step(NamedTuple):
+    """What one upstream commit did to a patch's files."""
+
+    commit: str
+    subject: str
+    before: Files
+    after: Files
 
 
 class Sighting(NamedTuple):
-    """A commit in the base's history that claims to be the patch."""
+    """A commit in the base's history that claims to be the patch. Files are read only when called for."""
 
     commit: str
     how: str
-    reverted_by: str
-    results: Iterable[Files]
-    """The files as that commit left them, then as its twins on other branches did."""
+    reverts: list[str]
+    step: Callable[[], Step]
+    twins: Callable[[], Iterable[Files]]
+    """Gives the files as the commits of the same name on other branches left them."""
+    carried_reverts: Callable[[], Iterable[tuple[Commit, Step]]]
+    """Gives each later patch of the series that claims to be one of `reverts`, with that commit."""

@@ -1,7 +1,7 @@
 """The verdicts on every series of some images, and what they let the project drop."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..fs.files import StrPath
 from ..patch.model import Patch, Series
@@ -14,6 +14,9 @@ from .judging import PatchVerdict, verdicts_on
 from .own_work import is_overlay
 from .targets import Target
 
+if TYPE_CHECKING:
+    from ..upstream.repository import Repository
+
 
 class Judged(NamedTuple):
     series: Series
@@ -22,9 +25,19 @@ class Judged(NamedTuple):
 
 
 class Assessment:
-    def __init__(self, targets: list[Target], upstream: StrPath | None, *, resolves: bool = True) -> None:
-        """`resolves` checks that the needed patches can run, which reads more than their own files."""
-        self._resolves = resolves
+    def __init__(
+        self,
+        targets: list[Target],
+        upstream: StrPath | None,
+        *,
+        resolves: bool = True,
+        opened: "Repository | None" = None,
+    ) -> None:
+        """`resolves` checks that the needed patches can run, which reads more than their own files.
+
+        `opened` is the upstream of every target, for assessments that share it.
+        """
+        self._resolves, self._opened = resolves, opened
         self.targets, self._upstream = targets, upstream
         parts = in_parallel(self._judge, targets)
         self.copies = [copies for copies, _, _ in parts]
@@ -64,7 +77,9 @@ class Assessment:
         notes = [*target.tree.notes, *(note for each in target.series for note in each.notes)]
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
-            verdicts = verdicts_on(each, copies, self._upstream or each.package.upstream, notes)
+            verdicts = verdicts_on(
+                each, copies, self._opened or self._upstream or each.package.upstream, notes
+            )
             if self._resolves:
                 checked = with_faults(each, copies, [*verdicts])
                 faults = [fault for verdict in checked for fault in verdict.faults]

@@ -11,11 +11,12 @@ from ..fs.files import StrPath
 from ..patch.apply import apply_series, unshippable
 from ..patch.model import Commit, File, Files, Series
 from ..patch.scope import is_test, runtime_diffs
+from ..patch.sighting import Sighting
 from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
-from ..verdict.commit import relocations
-from ..verdict.history import UNSETTLED, weigh_history
+from ..verdict.commit import judge_commit, relocations
+from ..verdict.history import UNSETTLED, backport_differences, later_changes, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import judge_series
 from ..verdict.similarity import heir_of
@@ -25,6 +26,7 @@ from .targets import targets_of
 
 if TYPE_CHECKING:
     from ..upstream.history import History
+    from ..upstream.repository import Repository
 
 _ACTIONS: dict[Verdict, Action] = {"needed": "keep", "contained": "drop"}
 
@@ -44,7 +46,7 @@ class PatchVerdict:
 
 
 def verdicts_on(
-    series: Series, copies: list[Installed], location: StrPath, notes: list[str]
+    series: Series, copies: list[Installed], location: "StrPath | Repository", notes: list[str]
 ) -> Iterator[PatchVerdict]:
     columns = {copy: _judge_with_history(series, copy, location, notes) for copy in copies}
     for index, patch in enumerate(series.patches):
@@ -97,12 +99,12 @@ def files_for(series: Series, copy: Installed) -> dict[str, File]:
 
 
 def _judge_with_history(
-    series: Series, copy: Installed, location: StrPath, notes: list[str]
+    series: Series, copy: Installed, location: "StrPath | Repository", notes: list[str]
 ) -> list[Judgement]:
     files = files_for(series, copy)
     if location:
         try:
-            return judge_series(series, files, partial(_consult, history_of(copy, location), files))
+            return _judge_by(_history_of(series, copy, files, location), series, files)
         except PatchkitError as error:
             notes.append(
                 f"history is unavailable, so {series.package.name} is judged from its files alone: {error}"
@@ -110,17 +112,42 @@ def _judge_with_history(
     return judge_series(series, files)
 
 
-def history_of(copy: Installed, location: StrPath) -> "History":
+def _history_of(series: Series, copy: Installed, files: Files, location: "StrPath | Repository") -> "History":
     from ..upstream.history import History, base_commit
     from ..upstream.repository import Repository
 
-    repository = Repository(location)
-    return History(repository, base_commit(repository, copy.distribution, copy.version, copy.commit))
+    repository = location if isinstance(location, Repository) else Repository(location)
+    return History(
+        repository,
+        base_commit(repository, copy.distribution, copy.version, copy.commit),
+        [commit for _, commit in series.commits() if commit.diffs],
+        lambda commit: judge_commit(commit, files).verdict not in _ACTIONS,
+    )
 
 
-def _consult(history: "History", installed: Files, commit: Commit, judgement: Judgement) -> Judgement:
-    sighting = history.sighting(commit, search_diffs=judgement.verdict in UNSETTLED)
-    return weigh_history(commit, judgement, sighting, installed, partial(history.base_files, commit))
+def _judge_by(history: "History", series: Series, files: Files) -> list[Judgement]:
+    """Return the judgements with history's help, and its account of each patch that is left to review."""
+    sightings: dict[int, Sighting | None] = {}
+
+    def consult(commit: Commit, judgement: Judgement) -> Judgement:
+        sighting = sightings[id(commit)] = history.sighting(
+            commit, search_diffs=judgement.verdict in UNSETTLED
+        )
+        at_base, ancestor = partial(history.base_files, commit), partial(history.ancestor, commit)
+        return weigh_history(commit, judgement, sighting, files, at_base, ancestor)
+
+    def account(commit: Commit) -> Iterator[Evidence]:
+        sighting = sightings.get(id(commit))
+        if sighting:
+            yield from backport_differences(commit, sighting.step())
+        yield from later_changes(commit, history.steps_since(commit, sighting.commit if sighting else ""))
+
+    judgements = judge_series(series, files, consult, history.ancestor)
+    for index, (patch, judgement) in enumerate(zip(series.patches, judgements, strict=True)):
+        if judgement.verdict not in _ACTIONS:
+            told = [item for commit in patch.commits for item in account(commit)]
+            judgements[index] = replace(judgement, evidence=(*judgement.evidence, *told))
+    return judgements
 
 
 def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series, list[str]]:

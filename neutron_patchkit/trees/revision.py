@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import PatchkitError
 from ..fs.files import seen_from
 from ..patch.model import File, Package
+from ..patch.scope import is_test
 from ..upstream.repository import Repository
 from ..urls import redact
 from .base import SOURCE_ROOTS, Installed, Listed, Tree
@@ -18,11 +19,20 @@ class Revision(Listed):
         self, package: Package, name: str, repository: Repository, commit: str, version: str = ""
     ) -> None:
         self._blobs = repository.blobs(commit, [root + package.name for root in SOURCE_ROOTS])
+        self._has_fetched = False
         super().__init__(package, name, self._blobs, self._files)
         self.repository, self.version, self.commit = repository, version, commit
 
     def _files(self, members: Collection[str]) -> dict[str, File]:
-        return {member: self.repository.file(self._blobs[member]) for member in members}
+        wanted = {member: self._blobs[member] for member in members}
+        names = [blob.name for blob in wanted.values() if blob.mode.startswith("100")]
+        if self.repository.lacks(names):
+            if self._has_fetched:  # a reader that follows imports would come back for each module
+                code = (blob for path, blob in self._blobs.items() if path.endswith(".py"))
+                names += [blob.name for blob in code if not is_test(blob.path.removeprefix(self.root))]
+            self.repository.fetch_blobs(names)
+            self._has_fetched = True
+        return self.repository.read(wanted)
 
 
 class RevisionTree(Tree):

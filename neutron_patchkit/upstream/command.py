@@ -1,6 +1,7 @@
 """Running git through GitPython, untouched by the user's settings and hooks."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ from ..errors import PatchkitError
 from ..patch.model import decode
 from ..urls import redact
 
-_ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_ISOLATED = {
+    **dict.fromkeys(("GIT_CONFIG_GLOBAL", "HOME", "XDG_CONFIG_HOME"), os.devnull),  # the first needs git 2.32
+    **dict.fromkeys(("GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM"), "1"),
+}
 _ALWAYS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "LC_ALL": "C"}
 
 
@@ -21,6 +25,7 @@ class Git:
             raise PatchkitError("git was not found", hint="install it, or add it to PATH") from None
         self._error = git.GitCommandNotFound
         self._git = git.Git(work_tree)
+        self._reading = threading.Lock()  # objects come through one long-lived process
         self._prefix = ["git", f"--git-dir={git_dir.absolute()}"]
         self._git.set_persistent_git_options(git_dir=str(git_dir.absolute()))
         if work_tree:
@@ -29,7 +34,7 @@ class Git:
 
     def attempt(self, *arguments: str, as_user: bool = False, **options: Any) -> tuple[int, bytes, str]:
         """`as_user` keeps the user's git settings, for their logins, proxies and name."""
-        environment = {**_ALWAYS, **({} if as_user else _ISOLATED)}
+        environment = {**_ALWAYS, **({} if as_user else _ISOLATED), **options.pop("env", {})}
         try:
             result: tuple[int, bytes, str] = self._git.execute(
                 [*self._prefix, *arguments],
@@ -50,9 +55,20 @@ class Git:
             raise PatchkitError(f"git failed: {redact(errors.strip())}")
         return decode(output)
 
-    def blob(self, name: str, where: object) -> bytes:
+    def full_name(self, name: str) -> str:
+        """Return the hash of the object that a hash, with any suffix, stands for. Empty if there is none."""
         try:
-            limits.check_size(self._git.get_object_header(name)[2], limits.FILE_BYTES, where)
-            return self._git.get_object_data(name)[3]
+            with self._reading:
+                found: str | bytes = self._git.get_object_header(name)[0]
+        except ValueError:
+            return ""
+        return found if isinstance(found, str) else found.decode()
+
+    def content(self, name: str, where: object) -> bytes:
+        """Return the bytes of a blob or tree."""
+        try:
+            with self._reading:
+                limits.check_size(self._git.get_object_header(name)[2], limits.FILE_BYTES, where)
+                return self._git.get_object_data(name)[3]
         except ValueError:
             raise PatchkitError(f"the repository lacks the object {name}", where=where) from None

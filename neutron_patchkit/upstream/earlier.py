@@ -18,6 +18,7 @@ class Earlier:
 
     def __init__(self, repository: Repository, fix: str, base: str, carried: Collection[str]) -> None:
         self._git, self._range = repository.git, (fix, f"^{base}")
+        repository.fetch_changes("-m", *self._range, "--")
         log, in_base = Log(repository, *self._range), Log(repository, base)
         rows = log.named(self._git("rev-list", "--no-merges", *self._range, "--").split())
         prefixes = tuple(carried)

@@ -1,15 +1,20 @@
 """How much history may add to a verdict from files."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
-from ..patch.model import Commit, Files
+from ..patch.apply import apply_commit
+from ..patch.model import Commit, FileDiff, Files, decode
 from ..patch.scope import runtime_diffs
-from ..patch.sighting import Sighting
+from ..patch.sighting import Sighting, Step
 from .commit import judge_commit
 from .model import Evidence, Judgement, Verdict
 from .similarity import was_taken_out
 
 UNSETTLED: tuple[Verdict, ...] = ("likely-contained", "conflict", "ambiguous")
+_MISSING = ("absent", "undone")
+_MOST_COMMITS_SHOWN = 5
+_MOST_LINES_SHOWN = 12
 
 
 def weigh_history(
@@ -18,8 +23,9 @@ def weigh_history(
     sighting: Sighting | None,
     installed: Files,
     at_base: Callable[[], Files],
+    ancestor: Callable[[], Files | None],
 ) -> Judgement:
-    """`at_base` gives the files as the base's commit has them, which a vendor may have patched since."""
+    """Return the judgement with what history adds. `at_base` gives the files of the base's commit."""
 
     def concluding(verdict: Verdict, detail: str) -> Judgement:
         return Judgement(verdict, (*judgement.evidence, Evidence("history", detail)))
@@ -28,22 +34,115 @@ def weigh_history(
     if sighting is None:
         return concluding(verdict, "no commit in the base's history is this patch")
     seen = f"the base's history has {sighting.commit[:10]} ({sighting.how})"
-    if sighting.reverted_by:
+    if revert := _unwanted_revert(commit, sighting):
         return concluding(
             "conflict" if verdict == "likely-contained" else verdict,
-            f"{seen}, but {sighting.reverted_by[:10]} reverts it or part of it",
+            f"{seen}, but {revert[:10]} reverts it or part of it",
         )
     if verdict == "contained":
         return concluding(verdict, seen)
-    is_missing = any(item.finding in ("absent", "undone") for item in judgement.evidence)
+    is_missing = any(item.finding in _MISSING for item in judgement.evidence)
     if verdict not in UNSETTLED or is_missing or was_taken_out(runtime_diffs(commit), installed):
         return concluding(verdict, f"{seen}, but the files show that some of the patch is missing")
-    if not any(judge_commit(commit, files).verdict == "contained" for files in sighting.results):
+    if not _does_it_all(commit, sighting, ancestor()):
         return concluding(verdict, f"{seen}, but that commit does not do all that the patch does")
     committed = at_base()
     doubted = {item.path for item in judgement.evidence if item.finding != "found"}
-    for path in doubted & {diff.path for diff in runtime_diffs(commit)}:
-        ours, theirs = installed.get(path), committed.get(path)
-        if (ours and ours.data) != (theirs and theirs.data):
+    for path in sorted(doubted & {diff.path for diff in runtime_diffs(commit)}):
+        if _data(installed, path) != _data(committed, path):
             return concluding(verdict, f"{seen}, but {path} is not as the base's commit has it")
     return concluding("contained", f"{seen}, and that commit does all that the patch does")
+
+
+def _data(files: Files, path: str) -> bytes | None:
+    return files[path].data if path in files else None
+
+
+def _unwanted_revert(commit: Commit, sighting: Sighting) -> str:
+    """Return a revert, unless a later patch of the series makes the very same change to these files."""
+    wanted = set()
+    paths = {path for diff in runtime_diffs(commit) for path in diff.paths}
+    for later, revert in sighting.carried_reverts():
+        state = dict(revert.before)
+        apply_commit(later, state)
+        if all(_data(state, path) == _data(revert.after, path) for path in paths):
+            wanted.add(revert.commit)
+    return next((revert for revert in sighting.reverts if revert not in wanted), "")
+
+
+def _does_it_all(commit: Commit, sighting: Sighting, ancestor: Files | None) -> bool:
+    """Tell whether the commit has the patch. A twin stands in only for the hunks that needed adapting."""
+
+    def is_in(part: Commit, files: Files) -> bool:
+        return judge_commit(part, files, ancestor).verdict == "contained"
+
+    step = sighting.step()
+    if is_in(commit, step.after):
+        return True
+    fitting = []
+    for diff in runtime_diffs(commit):
+        part = _fitting_part(diff, step.before)
+        is_untouched = diff.path in step.before and step.before[diff.path] == step.after.get(diff.path)
+        if part != diff and is_untouched:
+            return False
+        fitting += [part] if part else []
+    if fitting and not is_in(commit._replace(diffs=tuple(fitting)), step.after):
+        return False
+    return any(is_in(commit, twin) for twin in sighting.twins())
+
+
+def _fitting_part(diff: FileDiff, files: Files) -> FileDiff | None:
+    """Return the diff with only the hunks that apply to the files as they are."""
+
+    def applies(part: FileDiff) -> bool:
+        return not apply_commit(Commit("", (part,)), dict(files))
+
+    if applies(diff):
+        return diff
+    hunks = tuple(hunk for hunk in diff.hunks if applies(diff._replace(hunks=(hunk,))))
+    return diff._replace(hunks=hunks) if hunks else None
+
+
+def backport_differences(commit: Commit, backport: Step) -> Iterator[Evidence]:
+    """Yield, by file, the changes that only the patch makes (`-`) or only upstream's commit (`+`)."""
+    for diff in runtime_diffs(commit):
+        ours = _net_change(
+            [line for hunk in diff.hunks for line in hunk.old],
+            [line for hunk in diff.hunks for line in hunk.new],
+        )
+        theirs = _net_change(_lines(backport.before, diff.old_path), _lines(backport.after, diff.new_path))
+        lines = [*(f"-{line}" for line in ours - theirs), *(f"+{line}" for line in theirs - ours)]
+        if lines:
+            detail = f"the patch (-) and upstream's {backport.commit[:10]} (+) change {diff.path} differently"
+            yield Evidence("history", detail, diff.path, differences=tuple(lines[:_MOST_LINES_SHOWN]))
+
+
+def _lines(files: Files, path: str | None) -> list[str]:
+    return files[path].lines() if path and path in files else []
+
+
+def _net_change(old: Iterable[str], new: Iterable[str]) -> Counter[str]:
+    before, after = (Counter(filter(None, map(str.strip, side))) for side in (old, new))
+    removed = Counter({f"removes: {line}": count for line, count in (before - after).items()})
+    return removed + Counter({f"adds: {line}": count for line, count in (after - before).items()})
+
+
+def later_changes(commit: Commit, steps: Iterable[Step]) -> Iterator[Evidence]:
+    """Yield the first few of these commits that changed the lines of one of the patch's hunks."""
+    diffs = runtime_diffs(commit)
+    changing = [step for step in steps if any(_changes_lines(diff, step) for diff in diffs)]
+    for step in changing[:_MOST_COMMITS_SHOWN]:
+        yield Evidence("history", f"{step.commit[:10]} changed its lines: {step.subject}")
+    if rest := changing[_MOST_COMMITS_SHOWN:]:
+        yield Evidence("history", f"so did {', '.join(step.commit[:10] for step in rest)}")
+
+
+def _changes_lines(diff: FileDiff, step: Step) -> bool:
+    """Tell whether it broke up a hunk's old or new text, or took away the only copy of one of its lines."""
+    for path in step.before.keys() & diff.paths:
+        before, after = (decode(_data(side, path) or b"") for side in (step.before, step.after))
+        for hunk in diff.hunks:
+            texts = ["".join(hunk.old), "".join(hunk.new), *filter(str.strip, hunk.lines)]
+            if any(text not in after and before.count(text) == 1 for text in texts):
+                return True
+    return False

@@ -1,5 +1,6 @@
 """The verdicts for every upstream release."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
@@ -76,10 +77,18 @@ def releases(
     if not files:
         raise PatchkitError(f"the index has no release of {project} from {oldest} on")
     notes: list[str] = []
+    repository = None
+    if location := upstream or series.package.upstream:
+        from ..upstream.repository import Repository
+
+        with suppress(PatchkitError):  # each release's verdict then notes why history is unavailable
+            repository = Repository(location)
     with progress.bar("releases", len(files), " releases") as advance:
 
         def judge(tree: IndexTree) -> ReleaseVerdicts:
-            report = report_on(Assessment(targets_of(series, tree), upstream, resolves=False))
+            report = report_on(
+                Assessment(targets_of(series, tree), upstream, resolves=False, opened=repository)
+            )
             version = str(tree.file.version)
             notes.extend(report.notes)
             advance(1)

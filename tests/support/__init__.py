@@ -109,7 +109,8 @@ def venv(files, version="1.0"):
 class Repo:
     def __init__(self, path, files=None):
         self.path = Path(path).absolute()
-        sh("git", "init", "-q", "-b", "master", self.path)
+        sh("git", "init", "-q", self.path)
+        sh("git", "-C", self.path, "symbolic-ref", "HEAD", "refs/heads/master")
         if files:
             self.commit(files, "Start")
 

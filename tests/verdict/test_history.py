@@ -1,9 +1,17 @@
 import json
+import random
 import shutil
+from pathlib import Path
 
 import pytest
 
+from neutron_patchkit.fs import cache
+from neutron_patchkit.patch.model import File, Package
+from neutron_patchkit.patch.series import SeriesLine, parse_patch
+from neutron_patchkit.upstream.history import History
+from neutron_patchkit.upstream.repository import Repository
 from tests.support import FIX, NEW, OLD, PACKAGE, Repo, diff, project, sh, write
+from tests.support.git_server import GitServer
 from tests.support.servers import PASSWORD, Reply, Server
 
 CHANGE_ID = "Change-Id: I" + "a" * 40
@@ -130,3 +138,135 @@ def test_a_url_is_cloned_once_and_its_login_kept_nowhere(upstream, verdict, tmp_
         for p in tmp_path.parent.glob("home*/XDG_CACHE_HOME/**/*")
         if p.is_file()
     )
+
+
+def evidence(patchkit, upstream):
+    run = patchkit("bump-check", upstream.tree("HEAD"), "--upstream", upstream.path, "--json", expect=None)
+    return [item for item in run.json["patches"][0]["evidence"] if item["finding"] == "history"]
+
+
+def steps(**changed):
+    return "".join(f"{changed.get(f'at_{n}', f'step_{n}()')}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("backport", "is_proved"),
+    [
+        ({"at_5": "first(fixed)", "at_30": "adapted(fixed)"}, True),
+        ({"at_5": "first(other)", "at_30": "adapted(fixed)"}, False),
+    ],
+)
+def test_a_twin_stands_in_only_for_hunks_that_needed_adapting(backport, is_proved, upstream, verdict):
+    upstream.commit({"pkg/conf.py": steps()})
+    upstream.git("branch", "stable")
+    upstream.commit({"pkg/conf.py": steps(at_5="first(fixed)", at_30="second(fixed)")}, f"Fix\n\n{CHANGE_ID}")
+    project({"fix.patch": upstream.export()})
+    upstream.git("checkout", "-q", "stable")
+    upstream.commit({"pkg/conf.py": steps(at_30="diverged()")})
+    upstream.commit({"pkg/conf.py": steps(**backport)}, f"Fix\n\n{CHANGE_ID}")
+    assert (verdict() == "contained") == is_proved
+
+
+def test_a_twin_does_not_stand_in_for_a_file_that_the_backport_left_alone(upstream, verdict):
+    upstream.git("branch", "stable")
+    upstream.commit({"pkg/conf.py": NEW}, f"Fix\n\n{CHANGE_ID}")
+    project({"fix.patch": upstream.export()})
+    upstream.git("checkout", "-q", "stable")
+    upstream.commit({"pkg/conf.py": "TEMPLATE = load()\n"})
+    upstream.commit({"pkg/other.py": "x = 1\n"}, f"Fix\n\n{CHANGE_ID}")
+    assert verdict() == "conflict"
+
+
+@pytest.mark.parametrize(("ours", "is_proved"), [("second(milder)", True), ("second(ours)", False)])
+def test_a_revert_that_the_series_carries_too_does_not_block(ours, is_proved, upstream, verdict):
+    upstream.commit({"pkg/conf.py": steps()})
+    fix = upstream.commit({"pkg/conf.py": steps(at_5="first(fixed)", at_30="second(fixed)")}, "Fix")
+    upstream.commit(
+        {"pkg/conf.py": steps(at_5="first(fixed)", at_30="second(milder)")}, f"Partly revert {fix}"
+    )
+    project({"1.patch": upstream.export(fix), "2.patch": upstream.export().replace("second(milder)", ours)})
+    upstream.commit({"pkg/conf.py": steps(at_5="first(reworked)", at_30="second(reworked)")})
+    assert (verdict() == "contained") == is_proved
+
+
+def test_a_patch_left_to_review_names_the_commits_that_changed_its_lines(upstream, patchkit):
+    upstream.commit({"pkg/conf.py": steps()})
+    project({"fix.patch": diff(steps(), steps(at_5="first(fixed)"))})
+    upstream.commit({"pkg/conf.py": steps(at_30="elsewhere()")})
+    near = upstream.commit({"pkg/conf.py": steps(at_5="renamed()", at_30="elsewhere()")}, "Rename a step")
+    details = [item["detail"] for item in evidence(patchkit, upstream)]
+    assert details[1:] == [f"{near[:10]} changed its lines: Rename a step"]
+
+
+def test_a_patch_left_to_review_shows_how_the_backport_differs(upstream, patchkit):
+    land_and_rework(upstream)
+    project({"fix.patch": f"{CHANGE_ID}\n\n{diff(OLD, NEW.replace('nbthread 2', 'nbthread 3'))}"})
+    shown = [line for item in evidence(patchkit, upstream) for line in item["differences"]]
+    assert shown == ["-adds: nbthread 3", "+adds: nbthread 2"]
+
+
+@pytest.mark.parametrize("named_by", ["index line", "hash", "nothing that fits"])
+def test_the_ancestor_is_the_whole_file_that_the_text_fits(named_by, upstream):
+    fix = land_and_rework(upstream)
+    text = {
+        "index line": upstream.git("diff", f"{fix}^", fix),
+        "hash": f"Upstream-commit: {fix}\n\n{FIX}",
+        "nothing that fits": upstream.export(fix).replace("maxconn", "edited"),
+    }[named_by]
+    commits = parse_patch(text.encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits
+    with GitServer(upstream.path / ".git") as server:
+        found = History(Repository(f"http://{server.host}/r"), fix, commits).ancestor(commits[0])
+    assert found == (None if named_by == "nothing that fits" else {"pkg/conf.py": File(OLD.encode())})
+
+
+@pytest.mark.parametrize(
+    ("abilities", "packs", "is_whole"),
+    [({}, 3, False), ({"filters": False}, 1, True), ({"version_2": False}, 1, True)],
+)
+def test_a_series_costs_two_batches_of_blobs(abilities, packs, is_whole, upstream, patchkit, tmp_path):
+    ballast = random.Random(0).randbytes(200_000).hex()
+    paths = [f"pkg/part_{number}.py" for number in range(6)]
+    upstream.commit({"ballast": ballast, **dict.fromkeys(paths, OLD)})
+    patches = {}
+    for number, path in enumerate(paths):
+        upstream.commit({path: f"{NEW}\n\n\n\n# {number}\n"})
+        upstream.commit({path: f"{OLD}\n\n\n\n# {number}\n"})
+        upstream.commit({path: f"{NEW}\n\n\n\n# {number}\n"})
+        patches[f"{number}.patch"] = upstream.export() if number < 3 else upstream.git("diff", "HEAD^")
+        upstream.commit({path: f"{REWORKED}\n\n\n\n# {number}\n"})
+    project(patches)
+    upstream.git("tag", "2.0")
+    shutil.copytree("upstream/pkg", "tree/pkg")
+    write("tree", {"pkg-2.0.dist-info/METADATA": ""})
+    with GitServer(upstream.path / ".git", **abilities) as server:
+        url = f"http://me:{PASSWORD}@{server.host}/r"
+        for _ in range(2):
+            run = patchkit("bump-check", "tree", "--upstream", url, "--json", expect=None)
+            assert [patch["verdict"] for patch in run.json["patches"]] == ["contained"] * 6, run.json["notes"]
+            assert server.packs == packs
+    assert (server.sent > 200_000) == is_whole
+    stored = [path for path in cache.folder("git").rglob("*") if path.is_file()]
+    assert stored and not any(server.host.encode() in path.read_bytes() for path in stored)
+
+
+def test_a_full_clone_in_the_cache_stays_whole(upstream):
+    with GitServer(upstream.path / ".git") as server:
+        url = f"http://{server.host}/r"
+        sh("git", "clone", "-q", "--bare", upstream.path, cache.entry("git", url))
+        (cache.entry("git", url) / "patchkit-complete").touch()
+        fix = land_and_rework(upstream)
+        repository = Repository(url)
+        assert b"+    nbthread 2" in repository.export(repository.latest(fix))
+    assert server.packs == 1 and not Repository(url).is_partial
+
+
+def test_add_and_its_prerequisites_work_on_a_partial_clone(upstream, patchkit):
+    upstream.commit({"pkg/conf.py": steps()})
+    upstream.git("tag", "1.0")
+    for number in range(4):
+        fix = upstream.commit({"pkg/conf.py": steps(at_5=f"print({number})")}, f"Step {number}")
+    project({})
+    with GitServer(upstream.path / ".git") as server:
+        url = f"http://{server.host}/r"
+        patchkit("add", fix, "--upstream", url, "--base", f"git+{url}@1.0", "--with-prerequisites")
+    assert len(list(Path().glob("patches/**/*.patch"))) == 4 and server.packs <= 4

@@ -84,16 +84,11 @@ def test_another_change_under_the_same_name_never_stands_in(upstream, patchkit):
     assert carried() == fix
 
 
-@pytest.mark.parametrize(
-    ("applies", "ref", "consulted"),
-    [(False, "refs/heads/main", 2), (True, "refs/heads/main", 1), (False, "refs/pull/7/head", 1)],
-)
-def test_history_consults_a_twin_only_on_a_branch_and_where_adapting_was_needed(
-    applies, ref, consulted, upstream
-):
-    fix, twin = land(upstream, applies=applies)
+@pytest.mark.parametrize(("ref", "twins"), [("refs/heads/main", 1), ("refs/pull/7/head", 0)])
+def test_history_consults_a_twin_only_on_a_branch(ref, twins, upstream):
+    fix, twin = land(upstream, applies=False)
     upstream.git("update-ref", ref, fix)
     upstream.git("branch", "-D", "master")
     (commit,) = parse_patch(upstream.export(fix).encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits
     sighting = History(Repository("upstream"), twin).sighting(commit, search_diffs=False)
-    assert len(list(sighting.results)) == consulted
+    assert len(list(sighting.twins())) == twins
