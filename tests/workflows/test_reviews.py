@@ -219,7 +219,7 @@ def test_a_bad_download_is_refused(data, reason, upstream, patchkit, monkeypatch
 
 
 def test_several_sources_are_saved_all_or_none(upstream, patchkit):
-    later = revised(2).replace("step_11()", "step_11(too)")
+    later = revised(2).replace("step_11()", "step_11(too=1)")
     write(
         ".", {"later.patch": steps(revised(2), later), "bad.patch": diff("x = 1\n", "x = 2\n", "pkg/no.py")}
     )
@@ -284,7 +284,7 @@ def test_replace_keeps_a_patch_reversed(upstream, patchkit):
 
 def test_replace_refuses_to_break_or_lose_another_patch(upstream, patchkit):
     assert "found none" in patchkit("add", "--replace", "4705", expect=2).err
-    write(".", {"later.patch": steps(revised(2), revised(2).replace("step_11()", "step_11(too)"))})
+    write(".", {"later.patch": steps(revised(2), revised(2).replace("step_11()", "step_11(too=1)"))})
     patchkit("add", "4705/2", "later.patch")
     was = snapshot("patches")
     assert "later.patch" in patchkit("add", "--replace", "4705", expect=1).err
@@ -306,7 +306,7 @@ def test_replace_leaves_a_patch_that_another_package_needs(upstream, patchkit):
 
 def test_replace_from_a_copy_keeps_what_the_patch_did(upstream, patchkit):
     patchkit("add", "4705/2")
-    edited = revised(2).replace("step_1()", "step_1(more)")
+    edited = revised(2).replace("step_1()", "step_1(more=1)")
     write("part", {"pkg/__init__.py": "x = 1\n"})
     write("copy", {**BASE, "pkg/steps.py": edited})
     replacing = ("--replace", "--name", "Be-safe", "-m", "Be safer")
