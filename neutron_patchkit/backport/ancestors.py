@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cache
 
 from ..errors import PatchkitError
 from ..fs.files import StrPath
-from ..patch.apply import apply_commit
-from ..patch.model import Commit, File, Files, Series
+from ..patch.model import Commit, Files, Series
+from ..project.old_base import OldBase
 from ..trees import Tree
 from ..upstream.ancestor import IndexLines
 from ..upstream.repository import Repository
@@ -19,33 +18,11 @@ class Ancestors:
     def __init__(
         self, series: Series, old_base: Callable[[], Tree] | None, upstream: StrPath, notes: list[str]
     ) -> None:
-        self._series, self._old_base, self._upstream, self._notes = series, old_base, upstream, notes
-        self._on_old_base = cache(self._read_old_base)
-        self._commits = [commit for _, commit in series.commits()]
-        self._numbers = {id(commit): number for number, commit in enumerate(self._commits)}
-        self._reached: dict[frozenset[str], tuple[int, dict[str, File]]] = {}
+        self._series, self._upstream = series, upstream
+        self._old_base = OldBase(series, old_base, notes)
 
     def of(self, commit: Commit, others: Collection[str] = ()) -> Files | None:
-        key, number = frozenset(others), self._numbers.get(id(commit), len(self._commits))
-        # Commits are asked for in their order, so each answer goes on from the one before.
-        done, files = self._reached.get(key, (number + 1, {}))
-        done, state = (done, dict(files)) if done <= number else (0, dict(self._on_old_base(key)))
-        for earlier in self._commits[done:number]:
-            apply_commit(earlier, state)
-        self._reached[key] = number, dict(state)
-        return state if state and not apply_commit(commit, dict(state)) else self._from_upstream(commit)
-
-    def _read_old_base(self, others: frozenset[str]) -> Files:
-        try:
-            if self._old_base is not None:
-                tree = self._old_base()
-                tree.expect(self._series.package, self._series.paths)
-                return tree.open(self._series.package)[0].read(self._series.paths | others)
-        except PatchkitError as error:
-            self._notes.append(
-                f"the old base is unavailable, so the merge goes by the patches' own context: {error}"
-            )
-        return {}
+        return self._old_base.before(commit, others) or self._from_upstream(commit)
 
     def _from_upstream(self, commit: Commit) -> Files | None:
         """The index lines name the very blobs that the patch was made from."""

@@ -77,9 +77,11 @@ class Assessment:
         notes = [*target.tree.notes, *(note for each in target.series for note in each.notes)]
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
-            verdicts = verdicts_on(
-                each, copies, self._opened or self._upstream or each.package.upstream, notes
+            upstream = self._opened or self._upstream or each.package.upstream
+            old_base = (
+                target.image.tree if target.image.has_local_base and not each.package.hosts_only else None
             )
+            verdicts = verdicts_on(each, copies, upstream, notes, old_base)
             if self._resolves:
                 checked = with_faults(each, copies, [*verdicts])
                 faults = [fault for verdict in checked for fault in verdict.faults]

@@ -1,7 +1,7 @@
 """The verdicts on one series in one tree, from its files and upstream's history."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,10 +18,11 @@ from ..trees.base import Installed
 from ..verdict.commit import judge_commit, relocations
 from ..verdict.history import UNSETTLED, backport_differences, later_changes, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
-from ..verdict.series import judge_series
+from ..verdict.series import AncestorOf, judge_series
 from ..verdict.similarity import heir_of
 from .dropping import Dropping
 from .model import Image
+from .old_base import OldBase
 from .targets import targets_of
 
 if TYPE_CHECKING:
@@ -46,9 +47,14 @@ class PatchVerdict:
 
 
 def verdicts_on(
-    series: Series, copies: list[Installed], location: "StrPath | Repository", notes: list[str]
+    series: Series,
+    copies: list[Installed],
+    location: "StrPath | Repository",
+    notes: list[str],
+    old_base: Callable[[], Tree] | None = None,
 ) -> Iterator[PatchVerdict]:
-    columns = {copy: _judge_with_history(series, copy, location, notes) for copy in copies}
+    made_for = OldBase(series, old_base, notes).before
+    columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
     for index, patch in enumerate(series.patches):
         overall = combine(column[index] for column in columns.values())
         platforms = {
@@ -99,17 +105,17 @@ def files_for(series: Series, copy: Installed) -> dict[str, File]:
 
 
 def _judge_with_history(
-    series: Series, copy: Installed, location: "StrPath | Repository", notes: list[str]
+    series: Series, copy: Installed, location: "StrPath | Repository", made_for: AncestorOf, notes: list[str]
 ) -> list[Judgement]:
     files = files_for(series, copy)
     if location:
         try:
-            return _judge_by(_history_of(series, copy, files, location), series, files)
+            return _judge_by(_history_of(series, copy, files, location), series, files, made_for)
         except PatchkitError as error:
             notes.append(
                 f"history is unavailable, so {series.package.name} is judged from its files alone: {error}"
             )
-    return judge_series(series, files)
+    return judge_series(series, files, ancestor_of=made_for)
 
 
 def _history_of(series: Series, copy: Installed, files: Files, location: "StrPath | Repository") -> "History":
@@ -125,15 +131,18 @@ def _history_of(series: Series, copy: Installed, files: Files, location: "StrPat
     )
 
 
-def _judge_by(history: "History", series: Series, files: Files) -> list[Judgement]:
+def _judge_by(history: "History", series: Series, files: Files, made_for: AncestorOf) -> list[Judgement]:
     """Return the judgements with history's help, and its account of each patch that is left to review."""
     sightings: dict[int, Sighting | None] = {}
+
+    def ancestor_of(commit: Commit) -> Files | None:
+        return made_for(commit) or history.ancestor(commit)
 
     def consult(commit: Commit, judgement: Judgement) -> Judgement:
         sighting = sightings[id(commit)] = history.sighting(
             commit, search_diffs=judgement.verdict in UNSETTLED
         )
-        at_base, ancestor = partial(history.base_files, commit), partial(history.ancestor, commit)
+        at_base, ancestor = partial(history.base_files, commit), partial(ancestor_of, commit)
         return weigh_history(commit, judgement, sighting, files, at_base, ancestor)
 
     def account(commit: Commit) -> Iterator[Evidence]:
@@ -142,7 +151,7 @@ def _judge_by(history: "History", series: Series, files: Files) -> list[Judgemen
             yield from backport_differences(commit, sighting.step())
         yield from later_changes(commit, history.steps_since(commit, sighting.commit if sighting else ""))
 
-    judgements = judge_series(series, files, consult, history.ancestor)
+    judgements = judge_series(series, files, consult, ancestor_of)
     for index, (patch, judgement) in enumerate(zip(series.patches, judgements, strict=True)):
         if judgement.verdict not in _ACTIONS:
             told = [item for commit in patch.commits for item in account(commit)]

@@ -18,7 +18,10 @@ from functools import partial
 from pathlib import Path
 
 import neutron_patchkit as kit
+from neutron_patchkit.project.judging import files_for
+from neutron_patchkit.project.old_base import OldBase
 from neutron_patchkit.upstream.repository import Repository
+from neutron_patchkit.verdict.series import judge_series
 from tests.support import write
 
 
@@ -75,6 +78,9 @@ def judge(options, row):
         ):
             return None
         files = kit.bump_check(series, tree).patches[0].verdict
+        parent = kit.open_tree(f"git+{options.clone}@{commit}^")
+        made_for = OldBase(series, lambda: parent, []).before
+        given_base = judge_series(series, files_for(series, tree.open(series.package)[0]), None, made_for)
         start = time.perf_counter()
         history = (
             files
@@ -89,6 +95,7 @@ def judge(options, row):
             history,
             time.perf_counter() - start,
             reverse_applies(series, tree, Path(folder)),
+            given_base[0].verdict,
         )
 
 
@@ -96,16 +103,20 @@ def report(results):
     for label in ("yes", "no"):
         rows = [row for row in results if row[2] == label]
         print(f"\n{len(rows)} rows labelled {label}; git apply -R says yes to {sum(row[6] for row in rows)}")
-        for column, name in ((3, "files only"), (4, "with history")):
-            print(f"  {name:13}", dict(Counter(row[column] for row in rows).most_common()))
+        for column, name in ((3, "patch alone"), (7, "given old base"), (4, "with history")):
+            print(f"  {name:14}", dict(Counter(row[column] for row in rows).most_common()))
     right = sum((row[4] == "contained") == (row[2] == "yes") for row in results)
     seconds = sorted(row[5] for row in results)
     print(f"\nwith history, right about `contained`: {right} of {len(results)}")
     print(f"one verdict: median {statistics.median(seconds):.2f} s, slowest {seconds[-1]:.2f} s")
-    print("\nrows that disagree with their label (commit, tag, label, files only, with history):")
+    print("\ndisagreements (commit, tag, label, patch alone, with history, given old base):")
     for row in results:
-        if (row[4] != "contained") if row[2] == "yes" else {"contained", "likely-contained"} & {*row[3:5]}:
-            print(" ", *row[:5])
+        if (
+            (row[4] != "contained")
+            if row[2] == "yes"
+            else {"contained", "likely-contained"} & {*row[3:5], row[7]}
+        ):
+            print(" ", *row[:5], row[7])
 
 
 def main():
