@@ -1,32 +1,20 @@
 """What keeps a statement from having its effect, as far as reading its module can tell."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
 
 from ..syntax.imports import bound_by
 from ..syntax.matching import CLAUSES
-from ..syntax.outline import Statement
+from ..syntax.outline import Statement, parse_header
 from ..syntax.usage import members_of
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _EXITS = ("sys.exit", "os._exit", "os.abort", "exit", "quit")
-_MAY_JUMP = (
-    "return",
-    "raise",
-    "break",
-    "continue",
-    "assert",
-    "if",
-    "with",
-    "try",
-    "while",
-    "sys",
-    "os",
-    "exit",
-    "quit",
-)
+_MAY_JUMP = re.compile(r"\b(?:return|raise|break|continue|assert|while|_?exit|quit|abort)\b")
+"""Code without one of these words need not be parsed."""
 
 
 def undoing(statement: Statement) -> Iterator[tuple[Statement, str]]:
@@ -71,40 +59,65 @@ def _constant(statement: Statement) -> bool | None:
     return _truth(node.test) if isinstance(node, ast.If | ast.While) else None
 
 
-def _is_jump(node: ast.AST | None) -> bool:
-    if isinstance(node, ast.Module) or (isinstance(node, ast.If) and _truth(node.test)):
-        return any(map(_is_jump, node.body))
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return ast.unparse(node.value.func) in _EXITS
-    return isinstance(node, _JUMPS) or (isinstance(node, ast.Assert) and _truth(node.test) is False)
+def _source(head: Statement) -> str:
+    """Return the code of a statement with its block and its clauses, as the block of an `if`."""
+    siblings = head.parent.children if head.parent else []
+    clauses = takewhile(lambda each: each.keyword in CLAUSES, siblings[siblings.index(head) + 1 :])
+    return "if 1:\n" + "".join(f" {each.text}" for top in (head, *clauses) for each in (top, *top.walk()))
 
 
 @lru_cache(maxsize=4096)
 def _jumps_in(header: Statement) -> list[Statement]:
     """Return the statements of its block after which nothing can run."""
-    return [
-        s for index, s in enumerate(header.children) if not s.name and _always_jumps(header.children, index)
-    ]
+    return [*filter(_always_jumps, header.children)]
 
 
-def _leaves(header: Statement) -> bool:
-    return bool(_jumps_in(header))
+def _always(block: Sequence[ast.AST | None], does_it: Callable[[ast.AST], bool]) -> bool:
+    """Tell whether every way through the block meets a statement that `does_it`."""
+    return any(
+        does_it(node) or any(all(_always(way, does_it) for way in fork) for fork in _forks(node))
+        for node in block
+        if node
+    )
 
 
-def _always_jumps(block: list[Statement], index: int) -> bool:
-    """Tell whether nothing after this statement of the block can run."""
-    statement = block[index]
-    if not statement.children:
-        return (statement.keyword in _MAY_JUMP or ";" in statement.text) and _is_jump(statement.node)
-    clauses = [*takewhile(lambda each: each.keyword in CLAUSES, block[index + 1 :])]
-    if statement.keyword == "while":
-        return _constant(statement) is True and all(each.keyword != "break" for each in statement.walk())
-    if statement.keyword not in ("if", "try", "with") or not _leaves(statement):
+def _forks(node: ast.AST) -> list[list[list[ast.stmt]]]:
+    """Return groups of the statement's blocks. Of each group, one block is sure to run."""
+    match node:
+        case ast.If(test, body, orelse):
+            return [{True: [body], False: [orelse], None: [body, orelse]}[_truth(test)]]
+        case ast.With(body=body) | ast.AsyncWith(body=body):
+            return [[body]]
+        case ast.Try(body, handlers, orelse, finalbody):
+            return [[finalbody], [body + orelse, *(handler.body for handler in handlers)]]
+        case ast.For() | ast.AsyncFor() | ast.While() if not _breaks(node):
+            return [[node.orelse]]
+        case ast.Match(cases=[*_, ast.match_case(ast.MatchAs(None), None)] as cases):
+            return [[case.body for case in cases]]
+    return []
+
+
+def _breaks(loop: ast.AST) -> bool:
+    return any(isinstance(node, ast.Break) for node in ast.walk(loop))
+
+
+def _is_jump(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Call(function)):
+            return ast.unparse(function) in _EXITS
+        case ast.Assert(test):
+            return _truth(test) is False
+        case ast.While(test):
+            return _truth(test) is True and not _breaks(node)
+    return isinstance(node, _JUMPS)
+
+
+def _always_jumps(statement: Statement) -> bool:
+    """Tell whether nothing after this statement of a block can run."""
+    if statement.name or statement.keyword in CLAUSES:
         return False
-    if statement.keyword == "if":
-        has_else = any(clause.keyword == "else" for clause in clauses)
-        return _constant(statement) is True or (has_else and all(map(_leaves, clauses)))
-    return all(_leaves(clause) for clause in clauses if clause.keyword == "except")
+    source = _source(statement)
+    return bool(_MAY_JUMP.search(source)) and _always([parse_header(source)], _is_jump)
 
 
 @lru_cache(maxsize=4096)
@@ -132,6 +145,39 @@ def _bound(statement: Statement) -> set[str]:
     return _targets(statement, (ast.Store, ast.Del)) if is_binding else names
 
 
+def _binds(node: ast.AST | None, name: str) -> bool:
+    """Tell whether the statement itself, and not its block, assigns to the name."""
+    match node:
+        case ast.For(target) | ast.AsyncFor(target):
+            parts: list[ast.AST] = [target]
+        case ast.With(items) | ast.AsyncWith(items):
+            parts = [*items]
+        case ast.If(test) | ast.While(test):
+            parts = [test]
+        case ast.Assign(targets) | ast.Delete(targets):
+            parts = [*targets]
+        case ast.AnnAssign(target) | ast.Expr(ast.NamedExpr(target)):
+            parts = [target]
+        case _:
+            parts = []
+    written = (each for part in parts for each in ast.walk(part))
+    return any(
+        isinstance(getattr(e, "ctx", None), ast.Store | ast.Del) and ast.unparse(e) == name for e in written
+    )
+
+
+def _always_binds(statement: Statement, name: str) -> bool:
+    may_hold_it = bool(statement.children) or name in statement.text
+    if not may_hold_it or statement.name or statement.keyword in CLAUSES:
+        return False
+    source = _source(statement)
+    return name in source and _always([parse_header(source)], lambda node: _binds(node, name))
+
+
+def _reads(statement: Statement, name: str) -> bool:
+    return any(name in _targets(each, ast.Load) for each in statement.walk())
+
+
 @lru_cache(maxsize=1024)
 def _in_scope(header: Statement) -> list[Statement]:
     """Return the statements that run when this function, class or module does, in order."""
@@ -141,25 +187,24 @@ def _in_scope(header: Statement) -> list[Statement]:
 def _overriding(statement: Statement) -> Iterator[Statement]:
     """Yield each later statement that gives its name another value, without building on the first."""
     scope = next(above for above in statement.ancestors() if above.name or not above.parent)
+    is_local = scope.keyword == "def"
     for name in _bound(statement):
         word = name.partition("[")[0].rpartition(".")[2]
-        # A header is no jump.
-        telling = [each for each in _in_scope(scope) if word in each.text or not each.children]
-        for later in (each for each in telling if each.line > statement.line):
+        for later in (each for each in _in_scope(scope) if each.line > statement.line):
             is_certain = any(later.parent is above for above in statement.ancestors())
             if is_certain and later.keyword in ("return", "raise", "continue", "break"):
                 break
-            if word not in later.text or (
-                later.text.strip() == statement.text.strip() and not later.children
-            ):
+            if later.text.strip() == statement.text.strip() and not later.children:
                 continue
-            if name in _targets(later, ast.Load) and (
-                scope.keyword == "def" or later.keyword == "@" or name in _bound(later)
-            ):
+            is_mentioned = word in later.text
+            binds = is_mentioned and name in _bound(later)
+            is_read = is_mentioned and name in _targets(later, ast.Load)
+            if is_read and (is_local or binds or later.keyword == "@"):
                 break
-            if name in _bound(later) and (
-                is_certain or (scope.keyword != "def" and statement.parent is scope)
-            ):
+            # What a module or class defines is read later, so an override under any condition counts.
+            is_definition = not is_local and statement.parent is scope
+            is_bound_inside = is_certain and _always_binds(later, name) and not _reads(later, name)
+            if is_bound_inside or (binds and (is_certain or is_definition)):
                 yield later
         if scope.keyword == "class" and scope.parent:
             patches = (each for each in _in_scope(scope.parent) if f"{scope.name}.{name}" in each.text)

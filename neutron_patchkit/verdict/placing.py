@@ -16,6 +16,7 @@ _TELLING = re.compile(r"\w\W+\w|\w{7}")
 """A line such as `else:` or `)` says nothing about where it is."""
 _DEFINITION = re.compile(r" *(?:def |async def |class )")
 _CANDIDATES = 5
+_NEAR = 10
 _COMMON = 60
 """A line that a file has more often does not help to find a place."""
 _REACH = 60
@@ -47,22 +48,30 @@ def place_of(hunk: Hunk, text: Text, module: Statement) -> Place | None:
         most = max(found, key=lambda place: place.added)
         is_top = not _first_added(hunk)[0].isspace()
         is_named = bool(best.context) or hunk.heading.startswith("class ")
-        if is_top or (is_named and _top_of(most, module) is _top_of(best, module)):
+        is_same_class = _top_at(most.lines.start, module) is _top_at(best.lines.start, module)
+        if is_top or (is_named and is_same_class):
             return most
     is_exact = len(best.pairs) == len(hunk.new) == len(best.lines)
-    if not (best.context or is_exact) or any(_is_rival(other, best, hunk) for other in found[1:]):
-        return None
-    if any(not best.lines.start - len(hunk.old) < start < best.lines.stop for start in text.fits(hunk, 0)):
-        return None
-    matched = {index for index, _ in best.pairs}
+    has_rival = any(_is_rival(other, best, hunk) for other in found[1:])
+    overlapping = range(best.lines.start - len(hunk.old) + 1, best.lines.stop)
+    applies_elsewhere = any(start not in overlapping for start in text.fits(hunk, 0))
+    is_doubtful = has_rival or applies_elsewhere or _has_stray_context(hunk, best, text, module)
+    return best if (best.context or is_exact) and not is_doubtful else None
+
+
+def _has_stray_context(hunk: Hunk, place: Place, text: Text, module: Statement) -> bool:
+    """Tell whether a line of context that the file has only once marks another place."""
+    matched = {index for index, _ in place.pairs}
     signs = hunk.signs.replace("-", "")
     strays = [
         text.positions.get(line, [])
-        for i, line in enumerate(hunk.new)
-        if i not in matched and signs[i] == " " and _TELLING.search(line)
+        for index, line in enumerate(hunk.new)
+        if index not in matched and signs[index] == " " and _TELLING.search(line)
     ]
-    # A line of context that the file has only once, and far from here, marks another place.
-    return None if any(len(at) == 1 and _is_elsewhere(at[0], best, module) for at in strays) else best
+    # One in the midst of the place is out of order: the place is made of a twin and the true one.
+    return any(
+        len(at) == 1 and (at[0] in place.lines or _is_elsewhere(at[0], place, module)) for at in strays
+    )
 
 
 def _first_added(hunk: Hunk) -> str:
@@ -78,18 +87,16 @@ def _adds_members(hunk: Hunk) -> bool:
     return "-" not in hunk.signs and bool(is_member or is_decorated)
 
 
-def _top_of(place: Place, module: Statement) -> Statement | None:
-    index = bisect_right(module.children, place.lines.start, key=lambda each: each.line)
+def _top_at(line: int, module: Statement) -> Statement | None:
+    index = bisect_right(module.children, line, key=lambda each: each.line)
     return module.children[index - 1] if index else None
 
 
 def _is_elsewhere(line: int, place: Place, module: Statement) -> bool:
-    """Tell whether the line is away from the place, yet inside the same statement or function."""
-    return (
-        _top_of(place, module) is _top_of(Place([(0, line)], 0, 0), module)
-        and not place.lines.start - 10 < line < place.lines.stop + 10
-        and not getattr(_top_of(place, module), "name", "")
-    )
+    """Tell whether the line is far from the place, yet in the same long statement, such as a table."""
+    top = _top_at(line, module)
+    is_near = place.lines.start - _NEAR < line < place.lines.stop + _NEAR
+    return top is _top_at(place.lines.start, module) and not is_near and not (top and top.name)
 
 
 def _is_rival(other: Place, best: Place, hunk: Hunk) -> bool:

@@ -51,6 +51,10 @@ def prove(versions: Versions, base: Statement) -> Iterator[Step]:
     return _Prover(versions, base).scope(parts_of(versions.old), parts_of(versions.new), parts_of(base))
 
 
+def _removal(removed: Statement, survivor: Statement | None) -> Step:
+    return Step(removed, "absent", seen=survivor) if survivor else Step(removed, "found", is_weak=True)
+
+
 def _is_top_import(statement: Statement) -> bool:
     return not statement.indent and statement.keyword in ("import", "from") and bool(bound_by(statement))
 
@@ -94,38 +98,36 @@ class _Prover:
         for name, part in changed.items():
             inside = before[name].inside() if name in before else []
             home = theirs.get(name) or (renamed(part, [*members_of(self._base).values()]) if inside else None)
-            yield from self.scope(inside, part.inside(), home.inside() if home else [])
+            steps = [*self.scope(inside, part.inside(), home.inside() if home else [])]
+            # A removal leaves no statement whose liveness could be asked, so ask that of its scope.
+            undone = home and steps and self._undone(part.statement, home.statement)
+            yield from (undone._replace(changed=step.changed) for step in steps) if undone else steps
         for name, part in before.items():
             if name not in after:
-                kept = [
-                    p
-                    for (other, _), p in after.items()
-                    if other == name[0] and not self.is_borrowed(p.statement)
-                ]
-                survivor = theirs[name[0], len(kept)].statement if (name[0], len(kept)) in theirs else None
-                yield Step(
-                    part.statement, "absent" if survivor else "found", seen=survivor, is_weak=not survivor
-                )
+                namesakes = [p.statement for (other, _), p in after.items() if other == name[0]]
+                survivor = theirs.get((name[0], sum(not self.is_borrowed(each) for each in namesakes)))
+                yield _removal(part.statement, survivor.statement if survivor else None)
 
     def _imports(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
         before, after = _imported(old), _imported(new)
-        theirs = _imported(base) if before.keys() != after.keys() else {}
-        for key in after.keys() - before.keys():
+        # A guess may have borrowed the same import from another line of the base, so go by lines too.
+        written = _imported(
+            [part for part in new if self._versions.is_guess and self.is_written(part.statement)]
+        )
+        added = {key: after[key] for key in after.keys() - before.keys()} | written
+        theirs = _imported(base) if added or before.keys() != after.keys() else {}
+        for key, ours in added.items():
             if key in theirs:
-                yield self.live(after[key], theirs[key])
+                yield self.live(ours, theirs[key])
             # An import that only served the patch's code is judged with that code.
             elif used_names(self._base, {key[0]}) or not used_names(self._versions.new, {key[0]}):
-                yield Step(after[key], "unknown")
+                yield Step(ours, "unknown")
         for name, source in before.keys() - after.keys():
             survivor = theirs.get((name, source))
             # Other code of the base may need what the patched code no longer does.
-            if not survivor or not used_names(self._base, {name}) or name in dict(after.keys()):
-                yield Step(
-                    before[name, source],
-                    "absent" if survivor else "found",
-                    seen=survivor,
-                    is_weak=not survivor,
-                )
+            is_needed = survivor and name not in dict(after.keys()) and used_names(self._base, {name})
+            if not is_needed:
+                yield _removal(before[name, source], survivor)
 
     def is_written(self, statement: Statement) -> bool:
         """Tell whether the patch adds a line of this statement of the new version."""
@@ -139,16 +141,22 @@ class _Prover:
         """Return "found", unless the base undoes the statement in a way that the patch itself does not."""
         if self.is_borrowed(ours):
             return Step(ours, "unknown")  # the hunk was put in a place that it does not fit
+        return self._undone(ours, theirs) or Step(ours, "found", seen=theirs)
+
+    def _undone(self, ours: Statement, theirs: Statement) -> Step | None:
         causes = list(undoing(theirs))
-        meant = (
-            {(words_of(s.text), how) for s, how in undoing(ours) if not self.is_borrowed(s)} if causes else ()
-        )
-        # In a guess, an import stands where the base has it, so its place is not the patch's choice.
-        meant = () if self._versions.is_guess and bound_by(ours) else meant
+        own = undoing(ours) if causes else ()
+        meant = {(words_of(cause.text), how) for cause, how in own if self._is_meant(cause, ours)}
         for cause, how in causes:
             if (words_of(cause.text), how) not in meant:
                 return Step(ours, "undone", f"the change is there, but {how}", cause)
-        return Step(ours, "found", seen=theirs)
+        return None
+
+    def _is_meant(self, cause: Statement, ours: Statement) -> bool:
+        """Tell whether the patch itself puts `cause` in the way of its statement."""
+        # In a guess, the base decides where an import stands, and may lend a long statement some lines.
+        is_bases_choice = self._versions.is_guess and (cause is ours or bool(bound_by(ours)))
+        return not is_bases_choice and not self.is_borrowed(cause)
 
 
 def _head(statement: Statement) -> Statement:
@@ -198,7 +206,8 @@ class _Statements:
         for ours in self._new:
             before = self._origin.get(ours)
             is_edited = before and not is_same(before.text, ours.text)
-            if is_edited or (self._prover.is_written(ours) and (not before or before.indent != ours.indent)):
+            is_placed_anew = not before or before.indent != ours.indent
+            if is_edited or (is_placed_anew and self._prover.is_written(ours)):
                 yield self._written(before, ours)
             elif (not before or self._has_new_parent(before, ours)) and ours in self._in_base:
                 # The patch leaves the line alone, but puts it into another block.
@@ -223,18 +232,18 @@ class _Statements:
             return Step(ours, "unknown", "the change is there, but under another condition", theirs)
         if crossed := self._crossed(ours, theirs):
             return Step(ours, "unknown", "the change is there, but in another order", crossed)
-        if before and (
-            twin := next(
-                (s for s in self._strangers if s.text.split() == before.text.split() != ours.text.split()),
-                None,
-            )
-        ):
+        if before and (twin := self._old_form(before, ours)):
             return Step(ours, "both-ways", seen=twin)
         if bypass := self._bypass(ours, theirs):
             return Step(
                 ours, "unknown", "the change is there, but its new branch can leave before it", bypass
             )
         return self._prover.live(ours, theirs)
+
+    def _old_form(self, before: Statement, ours: Statement) -> Statement | None:
+        """Return a statement of the base's own that is this one as it was before the patch's edit."""
+        twins = (each for each in self._strangers if words_of(each.text) == words_of(before.text))
+        return None if is_same(before.text, ours.text) else next(twins, None)
 
     def _is_guarded_alike(self, ours: Statement, theirs: Statement) -> bool:
         """Tell whether the base has it under the same headers, of those that it has kept."""

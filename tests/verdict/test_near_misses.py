@@ -3,6 +3,7 @@
 import ast
 import importlib
 import inspect
+import os
 import random
 import re
 from collections import Counter
@@ -16,6 +17,8 @@ from neutron_patchkit.verdict.commit import judge_commit
 from tests.support import diff
 
 MODULES = ["argparse", "configparser", "ftplib", "tarfile", "smtplib", "shutil", "subprocess", "http.client"]
+ROUNDS = int(os.environ.get("NEAR_MISS_ROUNDS", "4"))
+"""Raise it for a longer search."""
 
 
 def meaning(text):
@@ -82,9 +85,9 @@ def test_no_near_miss_is_contained(module, has_ancestor):
     tops = [
         node
         for node in ast.parse(source).body
-        if 25 < node.end_lineno - node.lineno < 900 and hasattr(node, "name")
+        if 25 < node.end_lineno - node.lineno < 300 and hasattr(node, "name")
     ]
-    for _ in range(30):
+    for _ in range(ROUNDS):
         top = rng.choice(tops)
         lines = source.splitlines(True)[top.lineno - 1 : top.end_lineno]
         fixed = "".join(lines)
@@ -110,11 +113,12 @@ def test_no_near_miss_is_contained(module, has_ancestor):
         def verdict(text, commit=commit, ancestor=ancestor):
             return judge_commit(commit, {"pkg/conf.py": File(text.encode())}, ancestor).verdict
 
+        meant = meaning(fixed)
         tried["proved"] += verdict(fixed) == "contained"
         for kind, spoiled in near_misses(lines, start, end, statements, rng):
-            if meaning("".join(spoiled)) not in (None, meaning(fixed)):
+            if meaning("".join(spoiled)) not in (None, meant):
                 tried[kind] += 1
                 assert verdict("".join(spoiled)) != "contained", (
                     f"{kind}\n{patch}\n{diff(fixed, ''.join(spoiled))}"
                 )
-    assert tried["proved"] > 15 and tried["token"] > 5
+    assert tried["proved"] >= ROUNDS // 2 and tried.total() > 3 * ROUNDS

@@ -1,6 +1,9 @@
 """Each rule of the proof: a base that it refuses, beside the patch's own result, which is proved."""
 
+import re
+from functools import cache
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 
@@ -10,8 +13,13 @@ from neutron_patchkit.verdict.commit import judge_commit
 from tests.support import PACKAGE, diff, project, write
 
 
+@cache
+def commit_of(old, new):
+    return parse_patch(diff(old, new).encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
+
+
 def verdict(old, new, base, *, has_ancestor):
-    commit = parse_patch(diff(old, new).encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
+    commit = commit_of(old, new)
     ancestor = {"pkg/conf.py": File(old.encode())} if has_ancestor else None
     return judge_commit(commit, {"pkg/conf.py": File(base.encode())}, ancestor).verdict
 
@@ -21,6 +29,7 @@ OLD = f"import os\n\n\ndef plug(port):\n{STEPS}    limit = 64\n"
 OLD += f"{STEPS.replace('step', 'then')}    return limit\n"
 NEW = OLD.replace("limit = 64", "limit = 2")
 IMPORTED = NEW.replace("import os\n", "import os\nimport sys\n").replace("limit = 2", "limit = sys.maxsize")
+HEADED = "import abc\nimport csv\n{}import time\nimport uuid\n"
 MATCH = "def f(v):\n    match v:\n        case x:\n            return x\n"
 CALL = "def f():\n    notify(port, DOWN, UP, None)\n"
 
@@ -29,7 +38,19 @@ def early(line):
     return NEW.replace("    step_1(", f"{line}\n    step_1(")
 
 
+SEND = "if rest is not None:\n    send('REST', rest)\n"
+REPLY = "reply = send(command)\n# {}\nif reply[0] == '2':\n    reply = read()\n"
+TWINS = "def f():\n    if passive:\n        try:\n" + indent(SEND + REPLY.format("Early."), " " * 12)
+TWINS += "        except Gone:\n            close()\n            raise\n"
+TWINS += "    else:\n        with listen() as sock:\n"
+ACTIVE = indent(REPLY.format("See above."), " " * 12)
+
 REFUSED = {
+    "only a twin in another branch": (
+        TWINS + ACTIVE,
+        TWINS + indent(SEND, " " * 12) + ACTIVE,
+        TWINS + "            pass\n" + ACTIVE,
+    ),
     "only in a string": (OLD, NEW, f"HELP = '''\n{NEW}'''\n"),
     "a group for a tuple": (MATCH, MATCH.replace("case x", "case (x,)"), MATCH.replace("case x", "case (x)")),
     "after a return": (OLD, NEW, early("    return 64")),
@@ -47,6 +68,11 @@ REFUSED = {
     "replaced by an import": (OLD, NEW, NEW + "\n\nfrom legacy import plug\n"),
     "assigned again": (OLD, NEW, NEW.replace("    return", "    limit = 64\n    return")),
     "an import below its use": (OLD, IMPORTED, IMPORTED.replace("import sys\n", "") + "\n\nimport sys\n"),
+    "an import far below its place": (
+        HEADED.format("") + OLD,
+        HEADED.format("import sys\n") + IMPORTED.replace("import sys\n", ""),
+        HEADED.format("") + IMPORTED.replace("import sys\n", "") + "import sys\n",
+    ),
     "arguments in their old order": (CALL, CALL.replace("DOWN, UP", "UP, DOWN"), CALL),
     "a key given again": ("D = {\n 'a': 1,\n}\n", "D = {\n 'a': 2,\n}\n", "D = {\n 'a': 2,\n 'a': 1,\n}\n"),
 }
@@ -71,6 +97,243 @@ def test_refused(case, has_ancestor):
 @pytest.mark.parametrize("case", PROVED)
 def test_proved(case, has_ancestor):
     assert verdict(OLD, NEW, PROVED[case], has_ancestor=has_ancestor) == "contained"
+
+
+def function(body):
+    """`|` ends a line, and `>` indents it."""
+    return "def f(port):\n" + indent(module(f"begin(port, 1)|{body}|finish(port, 2)"), "    ")
+
+
+def module(body):
+    return re.sub(r"(?m)^>+", lambda found: "    " * len(found[0]), body.replace("|", "\n")) + "\n"
+
+
+SHAPES = {
+    # The old code, the new, a base that has the change, and bases that lack it.
+    "an added argument": (
+        function,
+        "go(a, b)",
+        "go(a, b, c=1)",
+        "go(a, z, b, c=1)",
+        "go(a, b, c=2)",
+        "go(a, z)",
+        "to(a, b, c=1)",
+        "go(a, b, c=1).x",
+        "go[a, b, c]",
+    ),
+    "a dropped argument": (function, "go(a, b, c=1)", "go(a, b)", "go(a, b, z)", "go(a, b, c=2)"),
+    "keywords in any order": (
+        function,
+        "go(a=1, b=2, c=3)",
+        "go(a=1, b=2, c=4)",
+        "go(b=2, a=1, c=4)",
+        "go(b=2, a=1, c=3)",
+    ),
+    "a dropped neighbour": (function, "go(a, b, c=3)", "go(a, b, c=4)", "go(a, c=4)", "go(b, a, c=4)"),
+    "a nested argument": (
+        function,
+        "go(a, to(b, 1), c)",
+        "go(a, to(b, 2), c)",
+        "go(a, to(b, 2, z), y)",
+        "go(a, to(b, 3), c)",
+    ),
+    "an untouched bracket": (function, "go(a).to(b)", "go(a).to(b, c)", "go(z).to(b, c)", "go(z).to(b, d)"),
+    "a line of text": (
+        function,
+        "t = '\\na\\nb\\nc\\nd\\ne'",
+        "t = '\\na\\nB\\nc\\nd\\ne'",
+        "t = '\\na\\nB\\nc\\nd\\nE'",
+        "t = '\\na\\nB\\nc\\na\\nb\\nc\\n'",
+        "t = '\\na\\nX\\nc\\nd\\ne'",
+        "t = other",
+    ),
+    "a wrapper": (
+        function,
+        "pass",
+        "check(port, 3)",
+        "with lock:|>check(port, 3)",
+        "if lax:|>check(port, 3)",
+        "try:|>go()|except E:|>check(port, 3)",
+    ),
+    "a new guard": (
+        function,
+        "go(port, 3)",
+        "if ok(port):|>go(port, 3)",
+        "if ok(port):|>log()|>go(port, 3)",
+        "if ok(port):|>log()|go(port, 3)",
+    ),
+    "a bypass": (
+        function,
+        "pass",
+        "if bad(port):|>raise Bad()",
+        "if bad(port):|>log()|>raise Bad()",
+        "if bad(port):|>if lax:|>>return|>raise Bad()",
+    ),
+    "another branch": (
+        function,
+        "if a:|>go(1)|else:|>to(2)",
+        "if a:|>go(1)|else:|>to(2)|>check(port)",
+        "if a:|>go(3)|else:|>to(2)|>check(port)",
+        "if a:|>go(1)|>check(port)|else:|>to(2)",
+        "if a:|>go(1)|elif True:|>pass|else:|>to(2)|>check(port)",
+    ),
+    "an order": (
+        function,
+        "destroy(port, 3)",
+        "check(port, 4, 5, 6)|destroy(port, 3)",
+        "check(port, 4, 5, 6)|log()|destroy(port, 3)",
+        "destroy(port, 3, 1)|check(port, 4, 5, 6)",
+    ),
+    "a removal": (
+        function,
+        "a = 1|allow(port, 3)",
+        "a = 1",
+        "a = 1|log()",
+        "a = 1|allow(port, 3, 4)",
+        "allow(port, 3)|a = 1",
+    ),
+    "a short removal": (
+        function,
+        "if a:|>go(1)|>return",
+        "if a:|>go(1)",
+        "if a:|>go(1)|>log()",
+        "if a:|>go(1)|>log()|>return",
+    ),
+    "the old form too": (
+        function,
+        "go(port, 3)",
+        "go(port, 4)",
+        "go(port, 4)|log()",
+        "go(port, 4)|go(port,  3)",
+    ),
+    "a loop that ends": (
+        function,
+        "pass",
+        "go(port)",
+        "while True:|>if a:|>>break|go(port)",
+        "while True:|>a()|go(port)",
+    ),
+    "a loop's else": (
+        function,
+        "pass",
+        "go(port)",
+        "for a in b:|>break|else:|>return|go(port)",
+        "for a in b:|>a()|else:|>return|go(port)",
+    ),
+    "a loop that may end": (
+        function,
+        "pass",
+        "go(port)",
+        "while a:|>a()|assert a|exit_code()|go(port)",
+        "assert a and 0|go(port)",
+        "if a or 1:|>return|go(port)",
+        "if not 0:|>return|go(port)",
+    ),
+    "a caught error": (
+        function,
+        "pass",
+        "go(port)",
+        "try:|>return a()|except E:|>pass|if not a: return|go(port)",
+        "try:|>return a()|except E:|>raise|go(port)",
+    ),
+    "a jump that is meant": (
+        function,
+        "pass",
+        "return|go(port)",
+        "log()|return|go(port)",
+        "raise E|return|go(port)",
+    ),
+    "a local override": (
+        function,
+        "pass",
+        "n = 2",
+        "n = 2|if a:|>n = 3",
+        "n = 2|if a:|>n = 3|else:|>n = 4",
+        "n = 2|del n",
+        "n = 2|for n in a:|>pass",
+        "n = 2|import n",
+        "n = 2|(n := 3)",
+    ),
+    "an override after a use": (
+        function,
+        "pass",
+        "n = 2",
+        "n = 2|with a:|>use(n)|>n = 3",
+        "n = 2|with a:|>n = 3",
+    ),
+    "the same again": (function, "pass", "n = 2", "n = 2|log()|n = 2", "n = 2|log()|n = 3"),
+    "a branch that leaves": (
+        function,
+        "if a:|>return",
+        "if a:|>s.n = 2|>return",
+        "if a:|>s.n = 2|>return|s.n = 3",
+        "if a:|>s.n = 2|>s.n = 3|>return",
+    ),
+    "a setting": (
+        module,
+        "A = 1|N = 1|B = 2",
+        "A = 1|N = 2|B = 2",
+        "A = 1|N = 2|B = 2|N += 1",
+        "A = 1|N = 2|B = 2|if a:|>N = 1 + 0",
+        "A = 1|N = 2|B = 2|use(N)|N = 3",
+    ),
+    "a class's setting": (
+        module,
+        "class C:|>a = go(1)|>n = 1",
+        "class C:|>a = go(1)|>n = 2",
+        "class C:|>a = go(1)|>n = 2|use(C.n)",
+        "class C:|>a = go(1)|>n = 2|C.n = 1",
+    ),
+    "a removed function": (
+        module,
+        "A = go(1)|def f(): pass|B = go(2)",
+        "A = go(3)|B = go(2)",
+        "A = go(3)|B = go(2)|def g(): pass",
+        "A = go(3)|B = go(2)|def f(): return 1",
+    ),
+    "a removed import": (
+        module,
+        "import a|import b|N = go(b.n)",
+        "import a|N = go(a.n)",
+        "import a|import b|N = go(a.n)|M = b.m",
+        "import a|import b|N = go(a.n)",
+    ),
+    "another source": (
+        module,
+        "from a import n|N = go(n)",
+        "from b import n|N = go(n)",
+        "from b import m, n|N = go(n)",
+        "from c import n|N = go(n)",
+        "from b import n|from a import n|N = go(n)",
+        "from .b import n|N = go(n)",
+    ),
+    "an import for its effect": (
+        module,
+        "import a|N = go(1)",
+        "import a|import b|N = go(2)",
+        "import b|import a|N = go(2)",
+        "import a|N = go(2)",
+        "import a|if TYPE_CHECKING:|>import b|N = go(2)",
+    ),
+    "a table": (
+        module,
+        "D = {|>'a': 1,|>'b': 1,|}",
+        "D = {|>'a': 2,|>'b': 1,|}",
+        "D = {|>'a': 2,|>'b': 1,|>**c,|>**d,|}",
+        "D = {|>'a': 2,|>'b': 1,|>'a': 3,|}",
+    ),
+}
+
+
+@pytest.mark.parametrize("has_ancestor", [False, True])
+@pytest.mark.parametrize("case", SHAPES)
+def test_shape(case, has_ancestor):
+    spell, *bodies = SHAPES[case]
+    old, new, *bases = (
+        spell(body).replace("    begin(port, 1)\n    pass\n", "    begin(port, 1)\n") for body in bodies
+    )
+    proved = [verdict(old, new, base, has_ancestor=has_ancestor) == "contained" for base in bases]
+    assert proved == [True] + [False] * (len(bases) - 1)
 
 
 def verdicts(patchkit):
