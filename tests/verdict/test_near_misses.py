@@ -85,7 +85,7 @@ def test_no_near_miss_is_contained(module, has_ancestor):
     tops = [
         node
         for node in ast.parse(source).body
-        if 25 < node.end_lineno - node.lineno < 300 and hasattr(node, "name")
+        if 25 < node.end_lineno - node.lineno < 900 and hasattr(node, "name")
     ]
     for _ in range(ROUNDS):
         top = rng.choice(tops)

@@ -7,9 +7,12 @@ from textwrap import indent
 
 import pytest
 
+from neutron_patchkit.patch.match import Text
 from neutron_patchkit.patch.model import File, Package
 from neutron_patchkit.patch.series import SeriesLine, parse_patch
+from neutron_patchkit.syntax.outline import outline
 from neutron_patchkit.verdict.commit import judge_commit
+from neutron_patchkit.verdict.placing import place_of
 from tests.support import PACKAGE, diff, project, write
 
 
@@ -315,6 +318,113 @@ SHAPES = {
         "import a|N = go(2)",
         "import a|if TYPE_CHECKING:|>import b|N = go(2)",
     ),
+    "a dead branch": (function, "pass", "if a:|>go(port)", "if a:|>go(port)|log()", "if a and 0:|>go(port)"),
+    "a branch for types": (
+        module,
+        "import a|N = go(1)",
+        "import a|N = go(2)",
+        "import a|if not TYPE_CHECKING:|>M = 1|N = go(2)",
+        "import a|if not TYPE_CHECKING:|>raise E|N = go(2)",
+    ),
+    "tests that may fail": (
+        function,
+        "pass",
+        "go(port)",
+        "if a or b:|>return|if -0:|>return|go(port)",
+        "if 1 or b:|>return|go(port)",
+    ),
+    "another bracket": (function, "n = go(a, b)", "n = go(a, c)", "n = go(a, c, z)", "n = go[a, c]"),
+    "a deleted name": (function, "pass", "del s.n", "del s.n|log()", "del s.n|s.n = 1"),
+    "a name in a nested function": (
+        module,
+        "A = go(1)|N = 1",
+        "A = go(1)|N = 2",
+        "A = go(1)|N = 2|def g():|>N = 3",
+        "A = go(1)|N = 2|from a.b import N",
+    ),
+    "a jump on one way only": (
+        function,
+        "pass",
+        "n = 2",
+        "n = 2|if a:|>return|use(n)|n = 3",
+        "n = 2|if a:|>return|n = 3",
+    ),
+    "a fallback": (
+        module,
+        "try:|>N = go(1)|except E:|>pass",
+        "try:|>N = go(2)|except E:|>pass",
+        "try:|>N = go(2)|except E:|>N = None",
+        "try:|>N = go(2)|except E:|>pass|N = None",
+    ),
+    "a setter": (
+        module,
+        "class C:|>@property|>def n(s):|>>return go(1)",
+        "class C:|>@property|>def n(s):|>>return go(2)",
+        "class C:|>@property|>def n(s):|>>return go(2)|>@n.setter|>def n(s, v):|>>pass",
+        "class C:|>@property|>def n(s):|>>return go(2)|>@other|>def n(s, v):|>>pass",
+    ),
+    "an import made twice": (
+        module,
+        "import a|N = go(1)",
+        "import a|import b|N = go(b)",
+        "import a|M = 'b'|import b|N = go(b)|import b",
+        "import a|if c:|>import b|N = go(b)|import b",
+    ),
+    "an import's alias": (
+        module,
+        "import a|N = go(1)",
+        "import a|import b as c|N = go(c)",
+        "import b as c|import a|N = go(c)",
+        "import a|import b|N = go(c)",
+    ),
+    "a reworded docstring": (function, "pass", "'Old.'|go(port)", "'New.'|go(port)", "'Old.'|to(port)"),
+    "a removal that is overridden": (
+        module,
+        "def f():|>go(1)|>allow(a, b)|>go(2)",
+        "def f():|>go(1)|>go(2)",
+        "def f():|>go(1)|>go(2)|g = f",
+        "def f():|>go(1)|>go(2)|f = g",
+    ),
+    "a line taken out of a block": (
+        function,
+        "if a:|>go(1)|>check(port)",
+        "if a:|>go(1)|check(port)",
+        "if a:|>go(3)|check(port)",
+        "if a:|>go(3)|>check(port)",
+    ),
+    "a line left in a new block": (
+        function,
+        "if a:|>go(1)|>check(port)",
+        "if a:|>go(1)|else:|>check(port)",
+        "if a:|>go(3)|else:|>check(port)",
+        "if a:|>go(1)|>check(port)|else:|>pass",
+    ),
+    "a short line elsewhere": (
+        function,
+        "if a:|>go(1)|>return|to(port, 5)",
+        "if a:|>go(1)|to(port, 5)",
+        "if a:|>go(1)|to(port, 5)|if b:|>return",
+        "if a:|>go(1)|>return 1|to(port, 5)",
+    ),
+    "a jump below the fix": (
+        function,
+        "pass",
+        "if bad(port):|>go(port)",
+        "if bad(port):|>go(port)|>return",
+        "if bad(port):|>if a:|>>return|>go(port)",
+    ),
+    "a jump of the patch's own": (
+        function,
+        "pass",
+        "if bad(port):|>if a:|>>return|>go(port)",
+        "if bad(port):|>if a:|>>return|>log()|>go(port)",
+    ),
+    "a jump in an old branch": (
+        function,
+        "if a:|>go(1)",
+        "if a:|>go(1)|>check(port)",
+        "if a:|>go(1)|>if b:|>>return|>check(port)",
+    ),
     "a table": (
         module,
         "D = {|>'a': 1,|>'b': 1,|}",
@@ -334,6 +444,75 @@ def test_shape(case, has_ancestor):
     )
     proved = [verdict(old, new, base, has_ancestor=has_ancestor) == "contained" for base in bases]
     assert proved == [True] + [False] * (len(bases) - 1)
+
+
+def place(hunk, base, heading=""):
+    """Return the first line of the hunk's place, counted from 0. Its lines start with their signs."""
+    lines = module(hunk).splitlines(True)
+    old, new = (sum(line[0] != sign for line in lines) for sign in "+-")
+    patch = f"--- a/pkg/c.py\n+++ b/pkg/c.py\n@@ -1,{old} +1,{new} @@ {heading}\n{''.join(lines)}"
+    commit = parse_patch(patch.encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
+    source = module(base)
+    found = place_of(commit.diffs[0].hunks[0], Text(source.splitlines(True)), outline(source))
+    return found and found.lines.start
+
+
+FIX, FIXED = " a(1)| b(2)|+fix(3)| c(4)| d(5)", "a(1)|b(2)|fix(3)|c(4)|d(5)"
+INNER, FAR = "     a(1)|+    fix(3)|     c(4)", "|z" * 12
+METHOD = "     a(1)|+    def g(self):|+        fix(3)|     c(4)"
+PLACES = {
+    "exact": (FIX, f"z|{FIXED}", "", 1),
+    "nowhere": (FIX, "z", "", None),
+    "with lines between": (FIX, "z|a(1)|z|b(2)|fix(3)|z|c(4)", "", 1),
+    "without context": (FIX, "z|fix(3)|z", "", None),
+    "context that tells nothing": (" x|+fix(3)| y", "z|x|fix(3)|z", "", None),
+    "exact with such context": (" x|+fix(3)| y", "z|x|fix(3)|y", "", 1),
+    "the patch applies elsewhere": (" x|+fix(3)| y", f"x|fix(3)|y{FAR}|x|y", "", None),
+    "a rival as good": (FIX, f"a(1)|b(2)|fix(3){FAR}|a(1)|b(2)", "", None),
+    "a weaker rival that is nearer": (FIX, f"a(1)|b(2)|z|c(4){FAR}|{FIXED}", "", None),
+    "a weaker rival that is farther": (FIX, f"{FIXED}{FAR}|a(1)|b(2)|z|c(4)", "", 0),
+    "a much weaker rival": (FIX, f"a(1)|b(2){FAR}|{FIXED}", "", 14),
+    "a twin that has the fix too": (FIX, f"{FIXED}{FAR}|{FIXED}", "", 0),
+    "a rival that keeps a removed line": (
+        " a(1)|-bad(2)| c(4)",
+        f"a(1)|c(4){FAR}|a(1)|bad(3)|c(4)",
+        "",
+        None,
+    ),
+    "context out of order": (FIX, "b(2)|fix(3)|c(4)|a(1)|d(5)", "", None),
+    "context that moved away": (FIX, f"b(2)|fix(3)|c(4)|d(5){FAR}|a(1)", "", 0),
+    "context far off in one table": (
+        "  a(1),|+ fix(3),|  c(4),|  d(5),",
+        f"T = [| fix(3),| c(4),| d(5),{FAR}| a(1),|]",
+        "",
+        None,
+    ),
+    "context near in one table": (
+        "  a(1),|+ fix(3),|  c(4),|  d(5),",
+        "T = [| fix(3),| c(4),| d(5),| z,| a(1),|]",
+        "",
+        1,
+    ),
+    "under its heading": (INNER, "def f():|>a(1)|>fix(3)|>c(4)", "def f():", 1),
+    "under another heading": (INNER, f"def f():|>z{FAR}|def g():|>a(1)|>fix(3)|>c(4)", "def f():", None),
+    "under a heading that is gone": (INNER, "def g():|>a(1)|>fix(3)|>c(4)", "def f():", 1),
+    "past its heading's end": (FIX, f"def f():|>z{FAR}|{FIXED}", "def f():", 14),
+    "a function anywhere": (" a(1)|+def g():|+    fix(3)| c(4)", f"z{FAR}|def g():|>fix(3)", "", 13),
+    "a method in its class": (METHOD, "class C:|>def g(self):|>>fix(3)", "class C:", 1),
+    "a method in some class": (METHOD, "class C:|>def g(self):|>>fix(3)", "", None),
+    "a method in another class": (
+        METHOD,
+        f"class C:|>a(1)|>z|>c(4){FAR}|class D:|>def g(self):|>>fix(3)",
+        "",
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", PLACES)
+def test_place(case):
+    *arguments, expected = PLACES[case]
+    assert place(*arguments) == expected
 
 
 def verdicts(patchkit):
