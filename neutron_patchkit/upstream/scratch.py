@@ -13,6 +13,15 @@ from ..patch.model import File, Files, decode, encode
 from .command import Git
 
 _NOBODY = ("-c", "user.name=patchkit", "-c", "user.email=patchkit@localhost")
+_THROWAWAY = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "-c", "core.fsync=none")
+_COMMIT = """\
+reset refs/heads/{branch}
+commit refs/heads/{branch}
+mark :{number}
+committer patchkit <patchkit@localhost> {number} +0000
+data 9
+the patch
+"""
 _MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.M)
 
 
@@ -42,45 +51,40 @@ class Scratch:
         self._work.mkdir()
         self._git = Git(folder / "git", self._work)
         self._git("init", "--quiet", "--template=")
+        (folder / "git/HEAD").write_text("ref: refs/heads/base\n")
         (folder / "git/info").mkdir()
         (folder / "git/info/attributes").write_text(
             "* -text -ident -filter !merge !diff !working-tree-encoding\n"
         )
 
-    def _commit(self, files: Files, message: str, *options: str) -> str:
-        for old in self._work.iterdir():
-            shutil.rmtree(old)
-        for name, file in files.items():
-            if ".git" in name.lower().split("/"):
-                raise PatchkitError("git cannot store this path", where=name)
-            path = self._work / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(file.data)
-            path.chmod(0o755 if file.mode & 0o100 else 0o644)
-        # Two versions written in one second, at one size, would look alike to the index.
-        (self._folder / "git/index").unlink(missing_ok=True)
-        self._git("add", "--all", "--force")
-        self._git(
-            *_NOBODY,
-            "commit",
-            "--quiet",
-            "--allow-empty",
-            "--cleanup=whitespace",
-            f"--message={message}",
-            *options,
-        )
-        return self._git("rev-parse", "HEAD").strip()
+    def _store(self, **branches: Files) -> None:
+        """Make each a branch of one commit. Those after the first grow from it."""
+        stream = []
+        for number, (branch, files) in enumerate(branches.items(), 1):
+            stream.append(encode(_COMMIT.format(branch=branch, number=number)))
+            stream.append(b"from :1\ndeleteall\n" * (number > 1))
+            for name, file in files.items():
+                if ".git" in name.lower().split("/"):
+                    raise PatchkitError("git cannot store this path", where=name)
+                path = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % found[0][0], encode(name))
+                mode = 0o100755 if file.mode & 0o100 else 0o100644
+                stream.append(b'M %o inline "%b"\ndata %d\n%b\n' % (mode, path, len(file.data), file.data))
+        (self._folder / "stream").write_bytes(b"".join(stream))
+        with (self._folder / "stream").open("rb") as source:
+            self._git(*_THROWAWAY, "fast-import", "--quiet", "--force", istream=source)
 
     def merge(self, ancestor: Files, patched: Files, base: Files) -> Merged:
         """A real cherry-pick, so that renames are followed."""
-        start = self._commit(ancestor, "ancestor")
-        change = self._commit(patched, "the patch")
-        self._git("update-ref", "HEAD", start)
-        self._commit(base, "the base")
+        self._store(ancestor=ancestor, patched=patched, base=base)
+        for old in self._work.iterdir():
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
+        (self._folder / "git/index").unlink(missing_ok=True)
+        self._git("read-tree", "--reset", "-u", "HEAD")
         status, _, errors = self._git.attempt(
-            *_NOBODY, "-c", "merge.directoryRenames=false", "cherry-pick", "--no-commit", change
+            *_NOBODY, "-c", "merge.directoryRenames=false", "cherry-pick", "--no-commit", "refs/heads/patched"
         )
-        conflicts = sorted({*self._git("diff", "--name-only", "--diff-filter=U", "-z").split("\0")} - {""})
+        unmerged = self._git("diff", "--name-only", "--diff-filter=U", "-z") if status else ""
+        conflicts = sorted({*unmerged.split("\0")} - {""})
         if status and not conflicts:
             raise PatchkitError(f"git could not merge: {errors}")
         paths = [path for path in self._work.rglob("*") if path.is_file()]
@@ -96,14 +100,13 @@ class Scratch:
             files[name] = files[name]._replace(
                 data=re.sub(rb"(?m)^(>{7}) \w+ \(the patch\)", rb"\1 the patch", data)
             )
-        self._git("reset", "--quiet", "--hard")
         return Merged(files, conflicts)
 
     def diff(self, old: Files, new: Files, root: str, strip: int = 1) -> str:
         """As `git diff` writes it, for files that the project keeps under `root`."""
-        commits = [
-            self._commit({root + path: file for path, file in side.items()}, "diff") for side in (old, new)
-        ]
+        old, new = ({root + path: file for path, file in side.items()} for side in (old, new))
+        self._store(base=old, patched=new)
+        commits = "refs/heads/base", "refs/heads/patched", "--"
         prefixes = (f"--src-prefix={'a/' * strip}", f"--dst-prefix={'b/' * strip}")
         return self._git("diff", "--find-renames", "--text", "--abbrev=10", *prefixes, *commits)
 
@@ -116,7 +119,12 @@ class Scratch:
     def format_patch(self, old: Files, new: Files, message: str) -> bytes:
         """A patch of the user's own, under the name that git knows them by."""
         status, identity, _ = self._git.attempt("var", "GIT_AUTHOR_IDENT", as_user=True)
-        self._commit(old, "the base")
-        self._commit(new, message, *([] if status else [f"--author={decode(identity).rpartition('>')[0]}>"]))
+        self._store(base=old, patched=new)
+        (self._folder / "git/index").unlink(missing_ok=True)
+        self._git("read-tree", "refs/heads/patched")
+        author = [] if status else [f"--author={decode(identity).rpartition('>')[0]}>"]
+        self._git(
+            *_NOBODY, "commit", "-q", "--allow-empty", "--cleanup=whitespace", f"--message={message}", *author
+        )
         # The commit exists nowhere else, so its hash must not pass for an upstream one.
         return encode(self._git("format-patch", "-1", "--stdout", "--zero-commit", "--text", "--abbrev=10"))
