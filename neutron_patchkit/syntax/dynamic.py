@@ -35,9 +35,10 @@ def statements_with(module: Module, word: str) -> Iterator[Statement]:
 
 def _stores(module: Module, name: str) -> Iterator[tuple[Statement, ast.expr]]:
     """Yield each object that the module gives this attribute, by assignment or with `setattr`."""
-    if not re.search(rf"\.{name}\b(?![(.[])|['\"]{name}['\"]", module.source):
+    may_store = re.compile(rf"\.\s*{name}\b(?![(.[])|['\"]{name}['\"]").search
+    if not may_store(module.source):
         return
-    for statement in statements_with(module, name):
+    for statement in (each for each in statements_with(module, name) if may_store(each.text)):
         for node in ast.walk(statement.node or ast.Pass()):
             if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
                 yield statement, node.value
@@ -65,7 +66,9 @@ def is_set_from_outside(program: Program, packages: set[str], holder: Module | D
                 if value == holder or (isinstance(holder, Definition) and not is_own):
                     return True
         for module in program.mentions(package, "setattr("):
-            for statement in statements_with(module, "setattr("):
+            # `self` is no module or class, and most modules set only on that.
+            is_on_others = re.search(r"setattr\((?!self,)", module.source)
+            for statement in statements_with(module, "setattr(") if is_on_others else ():
                 targets = filter(None, map(_setattr_target, ast.walk(statement.node or ast.Pass())))
                 if any(program.evaluate(module, statement, target) == holder for target in targets):
                     return True

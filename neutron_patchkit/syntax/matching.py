@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -65,10 +65,18 @@ class Part(NamedTuple):
         return head + (parts_of(self.statement) if is_class else [*map(Part, self.statement.walk())])
 
 
+class _Body(list[Part]):
+    """The parts of a scope, in which every patch on its file looks for names."""
+
+    @cached_property
+    def named(self) -> dict[tuple[str, int], Part]:
+        return _by_name(self)
+
+
 @lru_cache(maxsize=2048)
 def parts_of(scope: Statement) -> list[Part]:
     """Return the parts of a module's or class's body, in order."""
-    parts, decorators = [], list[Statement]()
+    parts, decorators = _Body(), list[Statement]()
     for statement in scope.children:
         if statement.name:
             parts.append(Part(statement, (*decorators,), is_member=True))
@@ -82,7 +90,11 @@ def parts_of(scope: Statement) -> list[Part]:
 
 def is_same(one: str, other: str) -> bool:
     """Tell whether two statements differ only in layout, comments, quotes and idle brackets or commas."""
-    return one == other or words_of(one) == words_of(other) or meaning(one) == meaning(other)
+    if one == other or (ours := words_of(one)) == (theirs := words_of(other)):
+        return True
+    # No layout takes a name away, and seeing that needs no parsing.
+    has_other_name = any(word.isidentifier() and word.isascii() for word in {*ours} ^ {*theirs})
+    return not has_other_name and meaning(one) == meaning(other)
 
 
 @lru_cache(maxsize=20_000)
@@ -97,6 +109,8 @@ def meaning(text: str) -> tuple[str, ...]:
 
 def is_docstring(statement: Statement) -> bool:
     """Tell whether it is a string by itself, which does nothing."""
+    if len(statement.keyword) > 2:  # no prefix of a string is as long
+        return False
     words = words_of(statement.text)
     return all(is_string(word) and "f" not in word.lower().partition(word[-1])[0] for word in words)
 
@@ -181,6 +195,10 @@ def align(one: Sequence[Statement], other: Sequence[Statement]) -> dict[Statemen
 
 def by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
     """A name can be defined several times, as by a property and its setter."""
+    return parts.named if isinstance(parts, _Body) else _by_name(parts)
+
+
+def _by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
     seen: Counter[str] = Counter()
     named = {}
     for part in (part for part in parts if part.is_member):

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 
 from ..patch.model import split_lines
 
@@ -69,7 +70,8 @@ class Statement:
         while pending:
             statement = pending.pop()
             yield statement
-            pending += statement.children[::-1]
+            if statement.children:
+                pending += statement.children[::-1]
 
     def ancestors(self) -> Iterator["Statement"]:
         """Yield the statements whose blocks hold it, from the innermost to the module."""
@@ -99,19 +101,26 @@ def outline(source: str) -> Statement | None:
         return None
     module = last = Statement("", "", 0, -1, None)
     lines, lead, start, depth = split_lines(source), "", 0, 0
-    for number, (line, brackets) in enumerate(zip(lines, code.split(b"\n"), strict=False)):
+    has_only_spaces = not any(odd in source for odd in "\t\f\ufeff")
+    unclosed = code.replace(b"()", b"").replace(b"()", b"").split(b"\n")
+    for number, text, brackets in zip(count(), lines, unclosed):
         if brackets:
             depth += brackets.count(b"(") - brackets.count(b")")
-        if depth or brackets[-1:] == b"\\":
             if depth < 0:
                 return None
+            if brackets[-1:] == b"\\":
+                continue
+        if depth:
             continue
-        text = line if start == number else "".join(lines[start : number + 1])
+        if start != number:
+            text = "".join(lines[start : number + 1])
         stripped = text.lstrip(" \t\f\ufeff")
         if stripped[:1] in "#\r\n":
             lead += text
         else:
-            indent = len(text[: len(text) - len(stripped)].rpartition("\f")[2].lstrip("\ufeff").expandtabs())
+            indent = len(text) - len(stripped)
+            if not has_only_spaces:
+                indent = len(text[:indent].rpartition("\f")[2].lstrip("\ufeff").expandtabs())
             parent = last
             while parent.indent >= indent and parent.parent:
                 parent = parent.parent

@@ -33,7 +33,7 @@ def word_of(text: str) -> str:
 @lru_cache(maxsize=50_000)
 def words_of(text: str) -> tuple[str, ...]:
     """Return the statement without its layout, comments and choice of quotes."""
-    return tuple(word_of(word) for _, word in _TOKEN.findall(text) if word)
+    return tuple([word_of(word) if word[-1] == "'" else word for _, word in _TOKEN.findall(text) if word])
 
 
 def is_string(word: str) -> bool:

@@ -56,11 +56,18 @@ def relocations(path: str, names: Iterable[str]) -> list[str]:
 def plainly_needed(commit: Commit, files: Files) -> Judgement | None:
     """Return `needed` if the commit applies, and brings a name or rewrites code. That spares the proof."""
     diffs = runtime_diffs(commit)
+    if not all(_has_old_text(diff, files) for diff in diffs):
+        return None
     if any(any(map(_rewrites_code, diff.hunks)) or _brings_a_name(diff, files) for diff in diffs) and _fits(
         commit, files
     ):
         return Judgement("needed", _applies(diffs))
     return None
+
+
+def _has_old_text(diff: FileDiff, files: Files) -> bool:
+    data = files.get(diff.old_path or "", File(b"")).data
+    return all(encode("".join(hunk.old)) in data for hunk in diff.hunks[:1])
 
 
 def _code_words(lines: list[str]) -> set[str]:

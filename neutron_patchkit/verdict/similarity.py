@@ -56,11 +56,17 @@ class Trace(NamedTuple):
         return tests.is_strong and self.old_share < _LITTLE_OLD + 0.1
 
 
+@lru_cache(maxsize=32)
+def _phrases_apart(hunks: tuple[tuple[str, str], ...]) -> tuple[Phrases, Phrases]:
+    """Return the phrases that only the old texts have, and those that only the new have."""
+    old, new = (frozenset().union(*(_phrases(sides[side]) for sides in hunks)) for side in (0, 1))
+    return old - new, new - old
+
+
 def trace(diff: FileDiff, file: File | None) -> Trace:
-    old = frozenset().union(*(_phrases("".join(hunk.old)) for hunk in diff.hunks))
-    new = frozenset().union(*(_phrases("".join(hunk.new)) for hunk in diff.hunks))
-    seen = _phrases_of_file(file.data) if file else frozenset()
-    return Trace(len(new - old), len((new - old) & seen), len(old - new), len((old - new) & seen))
+    old, new = _phrases_apart(tuple(("".join(hunk.old), "".join(hunk.new)) for hunk in diff.hunks))
+    seen = _phrases_of_file(file.data) if file and (old or new) else frozenset()
+    return Trace(len(new), len(new & seen), len(old), len(old & seen))
 
 
 def total(traces: Iterable[Trace]) -> Trace:
