@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from ..patch.apply import fits
 from ..patch.match import text_of
@@ -18,7 +19,7 @@ def _pieces(commit: Commit) -> Iterator[FileDiff]:
 
 
 def _counted(files: Files) -> Counter[str]:
-    return Counter(line.strip() for file in files.values() for line in file.lines())
+    return Counter(map(str.strip, chain.from_iterable(text_of(file).lines for file in files.values())))
 
 
 def _changed(piece: FileDiff, sign: str) -> list[str]:

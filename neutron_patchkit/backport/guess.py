@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from ..patch.match import Text, place
+from ..patch.match import Text, place, text_of
 from ..patch.model import Commit, File, Files, Hunk, encode
 
 _SLACK = 10
@@ -16,7 +16,7 @@ def guess_sides(commit: Commit, base: Files) -> tuple[dict[str, File], dict[str,
     before, after = ({path: base[path] for path in commit.paths if path in base} for _ in range(2))
     for diff in commit.diffs:
         source = base.get(diff.old_path or "", File(b"")) if diff.new_path else File(b"")
-        text, old, new, done = Text(source.lines()), [], [], 0
+        text, old, new, done = text_of(source), [], [], 0
         for hunk in diff.hunks:
             start, end = _region(text, hunk, done)
             old += text.lines[done:start] + hunk.old

@@ -96,6 +96,11 @@ def _masked(found: re.Match[str]) -> str:
 @lru_cache(maxsize=256)
 def outline(source: str) -> Statement | None:
     """Return the module, which must not be changed. None if brackets, quotes or indents do not add up."""
+    return outline_afresh(source)
+
+
+def outline_afresh(source: str) -> Statement | None:
+    """Return what `outline` does, without keeping it."""
     code = _STRING_OR_COMMENT.sub(_masked, source).encode(errors="replace").translate(*_ONLY_BRACKETS)
     if b'"' in code or b"'" in code:
         return None

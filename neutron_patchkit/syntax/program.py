@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Protocol
 
 from ..patch.model import decode
 from ..runtime.lazy import lazy
 from .faults import module_name
-from .outline import Statement, outline
+from .outline import Statement, outline_afresh
 from .usage import Binding, Function, Imported, bindings, dotted, members_of, parameters, scopes_of
 
 _MAKES_GLOBALS = re.compile(
@@ -23,6 +23,8 @@ _REACHES_CALLER = re.compile(r"\bsys\.modules\b|_getframe|f_globals")
 _LITERAL = re.compile(r"\n\w+ = [^\sa-zA-Z_]")
 _PLAIN_BASES = ("abc.ABC", "typing.Generic")
 _DEEPEST = 40
+# A refresh checks a version of a file for each patch, and needs only the last ones again.
+_outline = lru_cache(maxsize=16)(outline_afresh)
 
 
 class Sources(Protocol):
@@ -62,7 +64,7 @@ class Module:
 
     @lazy
     def body(self) -> Statement | None:
-        return outline(self.source)
+        return _outline(self.source)
 
     @lazy
     def rebound(self) -> set[str]:
