@@ -112,8 +112,8 @@ def test_a_series_that_quilt_wrote_gives_quilts_bytes():
     write("tree", {"pkg/__init__.py": "", "pkg/a.py": "1\n2\n3\n", "pkg/gone.py": "x\n"})
     shutil.copytree("tree", "work")
     steps = [
-        ("one.patch", "-p1", {"pkg/a.py": "1\ntwo\n3\n", "pkg/gone.py": None}),
-        ("sub/two.diff", "-p0", {"pkg/n.py": "n"}),
+        ("one.patch", "-p1", {"pkg/a.py": "1\n22\n3\n", "pkg/gone.py": None}),
+        ("sub/two.diff", "-p0", {"pkg/n.py": "4"}),
     ]
     for name, level, files in steps:
         sh("quilt", "--quiltrc=-", "new", level, name, cwd="work")
