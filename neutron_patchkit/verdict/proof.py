@@ -296,12 +296,11 @@ class _Statements:
             is_alike = _tells(before) and likeness(before.text, other.text) >= _SURVIVING
             if is_alike and self._prover.is_borrowed(ours) and not self._is_replaced(before):
                 return Step(before, "unknown", "a statement like the removed one is still there", other)
-        # Where nothing around it is left, its absence says nothing.
-        return (
-            Step(before, "found", seen=above or below)
-            if above or below or len(self._old) == 1
-            else Step(before, "unknown")
-        )
+        # Where nothing around it is left but the header, its absence says nothing.
+        body = [each for each in self._new if not each.name]
+        is_rewritten = body and not any(each in self._in_base for each in body)
+        has_neighbour = above or below or len(self._old) == 1
+        return Step(before, "found" if has_neighbour and not is_rewritten else "unknown", seen=above or below)
 
     def _is_replaced(self, before: Statement) -> bool:
         return any(ours not in self._origin or self._origin[ours].text != ours.text for ours in self._new)

@@ -425,6 +425,64 @@ SHAPES = {
         "if a:|>go(1)|>check(port)",
         "if a:|>go(1)|>if b:|>>return|>check(port)",
     ),
+    "a removal in one of two twins": (
+        module,
+        "def f():|>go(a, 1)|>allow(a, b)|>go(a, 2)",
+        "def f():|>go(a, 1)|>go(a, 2)",
+        "def g():|>go(a, 1)|>allow(a, c)|def f():|>go(a, 1)|>go(a, 2)",
+        "def g():|>go(a, 1)|>go(a, 2)|def f():|>go(a, 1)|>log()|>allow(a, b)|>go(a, 2)",
+    ),
+    "a removal whose function is gone": (
+        module,
+        "def f():|>go(a, 1)|>allow(a, b)|>go(a, 2)",
+        "def f():|>go(a, 1)|>go(a, 2)",
+        "def f():|>go(a, 1)|>go(a, 2)|N = 1",
+        "def f(z):|>return other.thing",
+        "N = 1",
+    ),
+    "a renamed function": (
+        module,
+        "def f():|>go(a, 1)|>to(b, c, 2)|>do(d, e, 3)|>run(x)",
+        "def f():|>go(a, 1)|>to(b, c, 2)|>do(d, e, 3)|>run(x, 1)",
+        "def g():|>go(a, 1)|>to(b, c, 2)|>do(d, e, 3)|>run(x, 1)",
+        "def g():|>go(a, 1)|>to(b, c, 2)|>do(d, e, 3)|>run(x)",
+    ),
+    "a local import": (
+        function,
+        "go(a)",
+        "import b|go(b)",
+        "import b|log()|go(b)",
+        "go(b)|import b",
+        "if a:|>import b|go(b)",
+    ),
+    "an import from elsewhere": (
+        module,
+        "import a|import c|from a import n|N = go(n)",
+        "import a|import c|from b import n|N = go(n)",
+        "import a|from b import n|N = go(n)",
+        "import a|import c|from b import n|from a import n|N = go(n)",
+    ),
+    "an unused import": (
+        module,
+        "import a|N = go(1)",
+        "import a|import b|N = go(b, 1)|M = 2",
+        "import a|import b|N = go(b, 1)|M = 2|L = 3",
+        "import a|N = go(b, 1)|M = 2",
+    ),
+    "a clause of another test": (
+        function,
+        "if a:|>go(1)|else:|>to(2)",
+        "if a:|>go(1)|else:|>to(2)|>check(port)",
+        "if a:|>go(2)|else:|>to(2)|>check(port)",
+        "if a:|>go(1)|if b:|>pass|else:|>to(2)|>check(port)",
+    ),
+    "a far statement that moved": (
+        function,
+        "open_all(n, m)|a()|b()|c()|d()|go(1)",
+        "open_all(n, m)|a()|b()|c()|d()|go(1)|use(k)",
+        "a()|b()|c()|d()|go(1)|use(k)|open_all(n, m)",
+    ),
+    "a dead loop": (function, "go(1)", "go(2)", "go(2)|log()", "while 0:|>go(2)"),
     "a table": (
         module,
         "D = {|>'a': 1,|>'b': 1,|}",
@@ -444,6 +502,30 @@ def test_shape(case, has_ancestor):
     )
     proved = [verdict(old, new, base, has_ancestor=has_ancestor) == "contained" for base in bases]
     assert proved == [True] + [False] * (len(bases) - 1)
+
+
+def test_the_old_file_shows_what_the_hunk_cannot():
+    old, new = (function(f"a()|b()|c()|d()|go({n})|a()|b()|c()") for n in (1, 2))
+    assert (
+        verdict(old, new, new.replace("    a()", "    if lax:\n        pass\n    a()", 1), has_ancestor=True)
+        == "contained"
+    )
+    old, new = (text.replace("    begin", "    return\n    begin") for text in (old, new))
+    assert verdict(old, new, new + "N = 1\n", has_ancestor=True) == "contained"
+    assert verdict(old, new, new + "N = 1\n", has_ancestor=False) == "ambiguous"
+
+
+@pytest.mark.parametrize("ancestor", [b"N = 1\n", b"", OLD.encode() + b"(\n"])
+def test_an_old_file_that_does_not_fit_is_left_aside(ancestor):
+    base = {"pkg/conf.py": File(NEW.encode() + b"N = 1\n")}
+    assert judge_commit(commit_of(OLD, NEW), base, {"pkg/conf.py": File(ancestor)}).verdict == "contained"
+
+
+@pytest.mark.parametrize(("line", "is_text"), [("run it now", True), ("run(it)", False)])
+def test_a_hunk_inside_a_string_must_show_that_it_is_text(line, is_text):
+    old, new = (module(f"T = '''|a(1)|b(2)|{line}|c(3)|go({n})|d(4)|e(5)|f(6)|g(7)|'''") for n in (1, 2))
+    assert verdict(old, new, new + "N = 1\n", has_ancestor=True) == "contained"
+    assert (verdict(old, new, new + "N = 1\n", has_ancestor=False) == "contained") == is_text
 
 
 def place(hunk, base, heading=""):
@@ -498,6 +580,24 @@ PLACES = {
     "under a heading that is gone": (INNER, "def g():|>a(1)|>fix(3)|>c(4)", "def f():", 1),
     "past its heading's end": (FIX, f"def f():|>z{FAR}|{FIXED}", "def f():", 14),
     "a function anywhere": (" a(1)|+def g():|+    fix(3)| c(4)", f"z{FAR}|def g():|>fix(3)", "", 13),
+    "a decorated function anywhere": (
+        " a(1)|+# Why.|+@cache|+def g():|+    fix(3)| c(4)",
+        f"z{FAR}|@cache|def g():|>fix(3)",
+        "",
+        13,
+    ),
+    "a function in place of another": (
+        " a(1)|-def f():|+def g():|+    fix(3)| c(4)",
+        f"z{FAR}|def g():|>fix(3)",
+        "",
+        None,
+    ),
+    "context far off in one function": (
+        INNER + "|     d(5)",
+        "def f():|>fix(3)|>c(4)|>d(5)" + "|>z" * 12 + "|>a(1)",
+        "",
+        1,
+    ),
     "a method in its class": (METHOD, "class C:|>def g(self):|>>fix(3)", "class C:", 1),
     "a method in some class": (METHOD, "class C:|>def g(self):|>>fix(3)", "", None),
     "a method in another class": (
