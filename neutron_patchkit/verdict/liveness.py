@@ -184,13 +184,20 @@ def _in_scope(header: Statement) -> list[Statement]:
     return list(members_of(header))
 
 
+@lru_cache(maxsize=1024)
+def _definitions_in(header: Statement) -> set[Statement]:
+    return {each for each in _in_scope(header) if each.name}
+
+
 def _overriding(statement: Statement) -> Iterator[Statement]:
     """Yield each later statement that gives its name another value, without building on the first."""
     scope = next(above for above in statement.ancestors() if above.name or not above.parent)
     is_local = scope.keyword == "def"
     for name in _bound(statement):
         word = name.partition("[")[0].rpartition(".")[2]
-        for later in (each for each in _in_scope(scope) if each.line > statement.line):
+        idle = _definitions_in(scope)  # unless their header has the word
+        telling = [each for each in _in_scope(scope) if word in each.text or each not in idle]
+        for later in (each for each in telling if each.line > statement.line):
             is_certain = any(later.parent is above for above in statement.ancestors())
             if is_certain and later.keyword in ("return", "raise", "continue", "break"):
                 break
