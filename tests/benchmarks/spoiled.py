@@ -41,7 +41,10 @@ def spoilings(old, new, rng):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             yield "in a string", [*above, f"{margin}{''.join(block)!r}\n", *below]
             yield "in a long string", [*above, f"{margin}r'''\n", *block, f"{margin}'''\n", *below]
-        yield "after a jump", [*above, f"{margin}{rng.choice(['return', 'raise Gone'])}\n", *block, *below]
+        yield (
+            "after a jump",
+            [*above, f"{margin}{rng.choice(['return Gone', 'raise Gone'])}\n", *block, *below],
+        )
         yield "never run", [*above, f"{margin}if False:\n", *(" " + line for line in block), *below]
         if isinstance(node, ast.Assign):
             yield (
