@@ -17,7 +17,7 @@ from neutron_patchkit.verdict.commit import judge_commit
 from tests.support import diff
 
 MODULES = ["argparse", "configparser", "ftplib", "tarfile", "smtplib", "shutil", "subprocess", "http.client"]
-ROUNDS = int(os.environ.get("NEAR_MISS_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("NEAR_MISS_ROUNDS", "30"))
 """Raise it for a longer search."""
 
 
