@@ -23,6 +23,7 @@ from ..urls import redact
 from ..verdict.series import judge_series
 from .carry import Ancestor
 from .duplicates import patch_named
+from .further import is_edited_further
 from .options import AddOptions
 
 if TYPE_CHECKING:
@@ -195,7 +196,9 @@ def from_commit(origin: Origin) -> Source:
 def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where: Path) -> dict[str, File]:
     """The base with those of the series' patches that the copy has: they are not the user's edit."""
     for patch, judged in zip(series.patches, judge_series(series, {**base, **edited}), strict=True):
-        if judged.verdict in ("contained", "likely-contained"):
+        if judged.verdict in ("contained", "likely-contained") or (
+            judged.verdict != "needed" and is_edited_further(patch, base, edited)
+        ):
             apply_patch(patch, base)
         elif judged.verdict != "needed" and any(
             item.finding not in ("absent", "stops") for item in judged.evidence
