@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..errors import PatchkitError
 from .match import Placement, Text, place, text_of
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
@@ -26,8 +27,22 @@ def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Pro
     split: Split = {}
     for patch in series.patches:
         problems += unshippable(patch, series.package)
-        problems += apply_patch(patch, state, split)
+        failures = apply_patch(patch, state, split)
+        _refuse_if_cut_short(patch, failures)
+        problems += failures
     return state, problems
+
+
+def _refuse_if_cut_short(patch: Patch, problems: list[Problem]) -> None:
+    """Raise if a hunk fails only on the lines that the patch lacks: so they were not blank."""
+    for problem in problems:
+        hunks = (hunk for commit in patch.commits for diff in commit.diffs for hunk in diff.hunks)
+        lacked = next((hunk.trimmed for hunk in hunks if hunk.patch_line == problem.patch_line), 0)
+        kept = len(problem.expected) - lacked
+        if lacked and kept > 0 and problem.expected[:kept] == problem.found[:kept]:
+            message = "the hunk does not have the number of lines that its @@ line gives"
+            hint = "export the patch again; this copy is cut short"
+            raise PatchkitError(message, where=f"{patch.path}:{problem.patch_line}", hint=hint)
 
 
 def apply_patch(patch: Patch, state: dict[str, File], split: Split | None = None) -> list[Problem]:
@@ -114,6 +129,7 @@ def _mode(diff: FileDiff, source: File) -> int:
 
 
 def _apply_hunks(diff: FileDiff, source: File, label: str, split: Split) -> tuple[File, list[Problem]]:
+    diff = diff.with_line_ends_of(source)
     known, lines = split.get(diff.path, (None, []))
     text = Text(lines) if known is source else text_of(source)
     same_file = source.is_blob(diff.old_blob) if diff.old_blob and diff.old_path else None

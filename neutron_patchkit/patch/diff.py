@@ -18,7 +18,8 @@ _GIT_HEADER = re.compile(
 )
 _GIT_FIELD = re.compile(r"(.*? (?:mode|from|to)|.*?index) (.*?) *\n")
 _NAMES = re.compile(r"--- (.*)\n\+\+\+ (.*)\n")
-_HUNK_HEADER = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@.*\n")
+_HUNK_HEADER = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@.*\n")
+_MOST_TRIMMED = 3  # as in GNU patch
 _END_OF_GIT_HUNK = re.compile(r"\n(?![-+ \\\n]|\r\n)")
 _END_OF_PLAIN_HUNK = re.compile(r"\n(?:(?![-+ \\\n]|\r\n)|(?=--- .*\n\+\+\+ .*\n@@))")
 _GIT_BINARY = re.compile(r"Binary files .*\n|GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n?)*")
@@ -39,10 +40,9 @@ def parse_diff(
     if diffs and not reader.signed and _promises_more(mail.message, diffs):
         hint = "fetch it again; if you shortened it on purpose, delete the diffstat too"
         raise reader.error("the patch ends before the changes that its diffstat lists", hint)
-    if mail.is_logged and not diffs:
-        reader.skipped.append(
-            (mail.diff_line - mail.message.count("\n"), "a commit for which the log shows no diff")
-        )
+    if not diffs and not mail.is_cover_letter:
+        what = "a commit for which the log shows no diff" if mail.is_logged else "a mail with no diff"
+        reader.skipped.append((mail.diff_line - mail.message.count("\n"), what))
     return diffs, [*reader.skipped, *unread_hunks(mail, diffs, where)]
 
 
@@ -66,6 +66,7 @@ class _Reader:
         self.skipped: list[tuple[int, str]] = []
         self.at = 0
         self.signed = False
+        self.was_crlf, self.ends_mid_line = mail.was_crlf, mail.ends_mid_line
 
     def error(
         self, message: str, hint: str = "export the patch again; this copy is damaged"
@@ -90,7 +91,8 @@ class _Reader:
             start, line = self.at, self.line
             diff = self.git_file() or self.unsupported_file()
             if diff := diff or (self.plain_file() if self.at == start else None):
-                diffs.append(diff._replace(patch_line=line, text=self.text[start : self.at]))
+                text = self.text[start : self.at]
+                diffs.append(diff._replace(patch_line=line, text=text, was_crlf=self.was_crlf))
                 self.signed = False
             elif self.at == start:
                 self.skip_prose()
@@ -207,13 +209,26 @@ class _Reader:
         hunks = []
         while header := _HUNK_HEADER.match(self.text, self.at):
             end = end_of_hunk.search(self.text, header.end() - 1)
-            hunks.append(
-                self.hunk(header[0], split_lines(self.text[header.end() : end.end() if end else None]))
-            )
+            body = split_lines(self.text[header.end() : end.end() if end else None])
+            is_last = not end or end.end() == len(self.text)
+            trimmed = self.trimmed_context(header, body) if is_last else []
+            self.text += "".join(trimmed)
+            hunks.append(self.hunk(header[0], body + trimmed)._replace(trimmed=len(trimmed)))
             self.take(re.compile(r"\n+(?=@@)"))
         if not hunks:
             raise self.error("expected a hunk header such as `@@ -1,3 +1,4 @@`")
         return tuple(hunks)
+
+    def trimmed_context(self, header: re.Match[str], body: list[str]) -> list[str]:
+        """Return the blank lines that an editor took off the patch's end. The file must still have them."""
+        old, new = (
+            int(size or 1) - sum(not line.startswith((other_side, "\\")) for line in body)
+            for size, other_side in zip(header.groups(), "+-", strict=True)
+        )
+        may_be_cut = not body or (self.ends_mid_line and body[-1].startswith("+"))
+        if old != new or old > _MOST_TRIMMED or may_be_cut:
+            return []
+        return [" \r\n" if body[-1].endswith("\r\n") else " \n"] * old
 
     def hunk(self, header: str, body: list[str]) -> Hunk:
         try:

@@ -1,5 +1,6 @@
 """Cutting a patch file into messages and their diffs, before any diff parser sees it."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +13,12 @@ _MBOX_LINE = re.compile(r"From \S+ +\w{3} \w{3} +\d+ \d\d:\d\d.*\n(?=[\w-]+:)")
 _HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
 _ENCODED = re.compile(r"^content-(?:transfer-encoding: *(?:quoted|base64)|type: *multipart)", re.M | re.I)
 _STAT_TOTAL = re.compile(r"\n \d+ files? changed.*\n(?: \w.*\n)*\n*(?=diff |Index: |--- )")
-_DIFF_START = re.compile(rf"^(?:diff -|Index: .*\n===|--- .*\n\+\+\+ |@@ -\d|{NOTICE_START})", re.M)
+_HUNK_WITH_CHANGES = r"@@ -\d.*\n(?: .*\n|\n)*(?!---\n|--- .*\n\+\+\+ )[-+]"
+_DIFF_START = re.compile(
+    rf"^(?:diff -|Index: .*\n===|--- .*\n\+\+\+ |{_HUNK_WITH_CHANGES}|{NOTICE_START})", re.M
+)
+_TRACE_OF_A_DIFF = re.compile(r"^ \d+ files? changed|^\W*\+\+\+ |^\d+(?:,\d+)?[acd]\d+(?:,\d+)?\n[<>]", re.M)
+_FORMAT_PATCH = re.compile(r"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\n")
 _LOG_RECORD = (
     r"commit (?:[0-9a-f]{40,64}(?: \(.*\))?\n|[0-9a-f]{7,64}(?: \(.*\))?\n(?=Author:|Merge:))"
     r"|[0-9a-f]{7,64} .*\n(?=diff --git )|changeset: +\d+:[0-9a-f]{12}"
@@ -27,10 +33,18 @@ _COVER_LETTER = re.compile(r"^Subject: \[[^]\n]*\b0+/\d+\]", re.M)
 class Mail(NamedTuple):
     message: str
     diff: str
-    """Empty for a cover letter, and for a merge or an empty commit in a log."""
+    """Empty for a cover letter, a merge or an empty commit."""
     diff_line: int
     is_logged: bool = False
     """Whether it is a record of `git log` or `hg log`, which print the newest first."""
+    was_crlf: bool = False
+    """Whether the whole file had CRLF line ends, which are LF here."""
+    ends_mid_line: bool = False
+
+    @property
+    def is_cover_letter(self) -> bool:
+        headers = _HEADERS.match(self.message)
+        return bool(headers and _COVER_LETTER.search(headers[0]))
 
     @property
     def has_headers(self) -> bool:
@@ -39,14 +53,42 @@ class Mail(NamedTuple):
 
 def split_mails(data: bytes, where: object) -> Iterator[Mail]:
     """Yield each mail, log record and changeset of a patch file, as written."""
-    text = _restore_line_ends(decode(data).removeprefix("\ufeff"))
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        hint = "save it as UTF-8; in PowerShell, use git's --output=FILE instead of >"
+        raise PatchkitError("the patch is saved as UTF-16", where=where, hint=hint)
+    saved = decode(data).removeprefix("\ufeff")
+    was_crlf = _is_all_crlf(saved)
+    mails = list(_mails(_restore_line_ends(saved), where))
+    for mail in mails:
+        yield mail._replace(was_crlf=was_crlf, ends_mid_line=mail is mails[-1] and not saved.endswith("\n"))
+
+
+def _mails(text: str, where: object) -> Iterator[Mail]:
     starts = [0, *(m.end() for m in re.finditer("\n(?=From )", text) if _MBOX_LINE.match(text, m.end()))]
-    line = 1
+    line, note, last_signature = 1, "", text.rfind(_SIGNATURE)
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         raw = text[start:end]
-        if raw.strip():
-            yield from _commits(_unwrap_mime(raw, f"{where}:{line}"), line, where)
+        plain = _unwrap_mime(raw, f"{where}:{line}")
+        is_followed, is_signed = end < len(text), _SIGNATURE in plain
+        is_prose = _is_prose(plain)
+        # git signs all of its mails or none. An unsigned one at the end may be a download cut short.
+        is_complete = is_signed or (is_followed and last_signature < end)
+        if is_prose and is_complete and _FORMAT_PATCH.match(plain):
+            yield Mail(plain, "", line + plain.count("\n"))
+        elif is_prose and is_followed:
+            note += plain if raw.strip() else ""  # it quotes the mail header that follows
+        elif raw.strip():
+            for mail in _commits(plain, line, where):
+                yield mail._replace(message=note + mail.message)
+                note = ""
         line += raw.count("\n")
+
+
+def _is_prose(text: str) -> bool:
+    """Tell whether the text has no diff, no sign of having lost one, and is no log or cover letter."""
+    return not any(each.search(text) for each in (_DIFF_START, _TRACE_OF_A_DIFF, _COVER_LETTER)) and not (
+        _LOGGED.match(text)
+    )
 
 
 def _commits(text: str, line: int, where: object) -> Iterator[Mail]:
@@ -82,9 +124,13 @@ def _commits(text: str, line: int, where: object) -> Iterator[Mail]:
         start, line = end, line + commit.count("\n")
 
 
-def _restore_line_ends(text: str) -> str:
+def _is_all_crlf(text: str) -> bool:
     # diff never ends its own lines with CR, so if they all do, an editor converted the whole file.
-    if "\r\n" in text and not re.search(r"^(?:diff --git |\+\+\+ |From ).*(?<!\r)\n", text, re.M):
+    return "\r\n" in text and not re.search(r"^(?:diff --git |\+\+\+ |From ).*(?<!\r)\n", text, re.M)
+
+
+def _restore_line_ends(text: str) -> str:
+    if _is_all_crlf(text):
         text = text.replace("\r\n", "\n")
     return text if text.endswith("\n") else text + "\n"
 

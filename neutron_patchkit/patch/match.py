@@ -14,6 +14,7 @@ Outcome = Literal["fits", "mismatch", "already-applied", "both-ways", "several-p
 # What git and `diff -p` put after @@: by default the last unindented line, for Python the last definition.
 _HEADINGS = (re.compile(r"[A-Za-z_$]"), re.compile(r"\s*(?:class|def|async def)\s"))
 _COMMON = 200
+_CLEARLY_FARTHER = 4  # times as far from the line that the hunk names
 _SCANS = 12  # for this few searches, scanning the file is quicker than indexing it
 
 
@@ -125,7 +126,10 @@ def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | 
     chosen = _choose(text, hunk.heading, forward, expected)
     if chosen is None:
         return Placement("several-places", forward)
-    if backward and not _is_forward(text, hunk, chosen, backward, expected):
+    if backward and not (
+        _is_forward(text, hunk, chosen, backward, expected)
+        or (len(forward) == 1 and all(_is_sibling(text, hunk, chosen, other, expected) for other in backward))
+    ):
         return Placement("both-ways", [chosen, *backward])
     return Placement("fits", [chosen])
 
@@ -138,6 +142,15 @@ def _choose(text: Text, heading: str, starts: list[int], expected: int) -> int |
         # A twin that slid onto the expected line must not win against the heading.
         return expected if expected in named or not named else None
     return named[0] if len(named) == 1 else None
+
+
+def _is_sibling(text: Text, hunk: Hunk, start: int, other: int, expected: int) -> bool:
+    """Tell whether the new text at `other` is another piece of code than the one that the hunk is for."""
+    if abs(other - start) < len(hunk.lines):
+        return False
+    if hunk.heading and text.is_under(hunk.heading, other) and not text.is_under(hunk.heading, start):
+        return False
+    return abs(other - expected) > _CLEARLY_FARTHER * abs(start - expected)
 
 
 def _is_forward(text: Text, hunk: Hunk, start: int, backward: list[int], expected: int) -> bool:

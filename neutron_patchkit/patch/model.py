@@ -52,6 +52,8 @@ class Hunk(NamedTuple):
     """One of ' ', '-' and '+' for each of `lines`."""
     lines: list[str]
     patch_line: int
+    trimmed: int = 0
+    """How many of its last lines the patch lacks. They are taken for blank context."""
 
     @property
     def old(self) -> list[str]:
@@ -100,6 +102,18 @@ class FileDiff(NamedTuple):
     unsupported: str = ""
     """The kind of change, if it is one that cannot be applied."""
     text: str = ""
+    was_crlf: bool = False
+    """Whether the patch file had CRLF throughout, which hides the line ends of the file that it patches."""
+
+    def with_line_ends_of(self, file: File) -> "FileDiff":
+        """Return the diff with its CRLF back, if it had them and every line of the file has them too."""
+        if not self.was_crlf or not 0 < file.data.count(b"\r\n") == file.data.count(b"\n"):
+            return self
+        hunks = (
+            hunk._replace(lines=[re.sub(r"\r?\n", "\r\n", line) for line in hunk.lines])
+            for hunk in self.hunks
+        )
+        return self._replace(hunks=tuple(hunks))
 
     @property
     def path(self) -> str:

@@ -46,7 +46,7 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
     unlisted = sorted(set(present) - used)
     if not entries and not listing.exists() and any(not name.startswith(".") for name in os.listdir(folder)):
         # Taking the wrong folder for an empty series would advise dropping the override.
-        raise PatchkitError("holds neither a series file nor any *.patch", where=folder)
+        raise _no_series(folder, unlisted)
     patches = []
     for entry in entries:
         path = folder / entry.name
@@ -56,6 +56,16 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
         if (check := patches[-1].check_file).is_file():
             limits.check_size(check.stat().st_size, limits.DOCUMENT_BYTES, check)
     return Series(package, folder, tuple(patches), tuple(unlisted))
+
+
+def _no_series(folder: Path, unlisted: list[str]) -> PatchkitError:
+    """Return the error for a folder with no series. A subfolder may be for another package or release."""
+    patches = [name for name in unlisted if not name.endswith(".check.py")]
+    if not patches:
+        return PatchkitError("holds neither a series file nor any *.patch", where=folder)
+    named = ", ".join(patches[:5]) + ", ..." * (len(patches) > 5)
+    hint = f"list them in {folder / 'series'}, one per line and in order, or give the subfolder as `patches`"
+    return PatchkitError(f"has no series file to say which of these apply: {named}", where=folder, hint=hint)
 
 
 def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Patch:

@@ -8,6 +8,7 @@ from .mail import Mail
 from .model import FileDiff, split_lines
 
 _HUNK_HEADER = re.compile(r"(\W*?)@@+ -\d+(?:,\d+)? [-+]\d")
+_CHANGED_LINE = re.compile(r"(?!---\n)\s*[-+]")
 _LEFT_OUT_BY_A_MERGE = "#| "
 _COMPARES_REVISIONS = ("Interdiff", "Range-diff")
 
@@ -19,6 +20,8 @@ def unread_hunks(mail: Mail, diffs: list[FileDiff], where: object) -> Iterator[t
     read = {diff.patch_line + offset for diff in diffs for offset in range(diff.text.count("\n"))}
     first_line = mail.diff_line - mail.message.count("\n")
     compares_revisions = False
+    message = enumerate(split_lines(mail.message), first_line)
+    last_change = max((number for number, line in message if _CHANGED_LINE.match(line)), default=0)
     for number, line in enumerate(split_lines(mail.message + mail.diff), first_line):
         compares_revisions |= line.startswith(_COMPARES_REVISIONS)
         header = _HUNK_HEADER.match(line)
@@ -30,6 +33,8 @@ def unread_hunks(mail: Mail, diffs: list[FileDiff], where: object) -> Iterator[t
             yield number, "a hunk that the message quotes"
         elif header[1].strip():
             yield number, f"a hunk that is quoted with {header[1].strip()[:8]!r}"
+        elif last_change < number < mail.diff_line:
+            yield number, "a hunk header that the message quotes"
         else:
             hint = "remove the indentation to apply it, or start its lines with > to leave it out"
             raise PatchkitError(
