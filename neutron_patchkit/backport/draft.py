@@ -82,5 +82,5 @@ class Draft:
         edits: dict[Path, bytes | None] = {each.patch.path: each.data for each in self.fitted}
         for folder, series in {series.folder: series for series, _ in self._uses.values()}.items():
             new = [each for each in self.fitted if each.series.folder == folder and not each.is_replacement]
-            edits |= with_patches(series, [each.patch.name for each in new]) if new else {}
+            edits |= with_patches(series, [each.patch for each in new]) if new else {}
         return edits

@@ -1,14 +1,17 @@
 """Fitting one patch onto a series, in memory."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
 from ..patch.apply import apply_patch, apply_series, unshippable
-from ..patch.model import File, Patch, Series
+from ..patch.levels import at_its_level, refuse_wrong_levels
+from ..patch.model import File, Files, Patch, Series
 from ..patch.problems import ApplyError
-from ..patch.series import SeriesLine, parse_patch
+from ..patch.scope import is_excluded
+from ..patch.series import SeriesLine, line_of, parse_patch
 from ..project.breakage import series_beside
 from ..project.dropping import Dropping
 from ..project.judging import files_for, still_needed, verdicts_on
@@ -52,11 +55,14 @@ def fit(
 ) -> Fitted:
     """Return the source as the series' last patch, merged if it does not apply. The series is not saved."""
     old = in_place_of
-    line = SeriesLine("", old.strip, old.is_reversed) if old else SeriesLine("")
-    patch = parse_patch(source.data, line, Path(source.where), series.package)
+    copy = tree.open(series.package)[0]
+    if old:
+        patch = parse_patch(source.data, line_of(old)._replace(name=""), Path(source.where), series.package)
+        refuse_wrong_levels(replace(series, patches=(patch,)), copy.read, tree.name)
+    else:
+        patch = _read_new(source, series, copy, options)
     name = old.name if old else file_name(options.name, source.filename, patch, series)
     patch = patch._replace(name=name, path=series.folder / name)
-    copy = tree.open(series.package)[0]
     files = files_for(replace(series, patches=(*series.patches, patch)), copy)
     state, problems = apply_series(still_needed(series, tree)[0], files)
     if problems:  # a patch that this run added for another image is not yet known to be shared
@@ -88,6 +94,23 @@ def fit(
     return Fitted(_with_patch(series, patch), patch, merged.data, notes, True, (*merged.folders,))
 
 
+def _read_new(source: Source, series: Series, copy: Installed, options: AddOptions) -> Patch:
+    """Return the source at its strip level, with those of the globs to exclude that concern it."""
+
+    def read(paths: Collection[str]) -> Files:
+        return apply_series(series, copy.read({*paths, *series.paths}))[0]
+
+    line = SeriesLine("", exclude=options.exclude)
+    patch = at_its_level(source.data, line, Path(source.where), series.package, read)
+    outside = [path for commit in patch.commits for diff in commit.outside for path in diff.paths]
+    used = [
+        glob
+        for glob in options.exclude
+        if any(is_excluded(path, replace(series.package, exclude=(glob,))) for path in outside)
+    ]
+    return patch._replace(exclude=(*used,))
+
+
 def _merge(
     patch: Patch,
     state: dict[str, File],
@@ -102,9 +125,7 @@ def _merge(
 
 
 def _read_again(patch: Patch, data: bytes, series: Series) -> Patch:
-    return parse_patch(
-        data, SeriesLine(patch.name, patch.strip, patch.is_reversed), patch.path, series.package
-    )
+    return parse_patch(data, line_of(patch), patch.path, series.package)
 
 
 def _with_patch(series: Series, patch: Patch) -> Series:

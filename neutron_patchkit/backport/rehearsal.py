@@ -82,7 +82,8 @@ class Rehearsal:
         """Return the commit as a patch, and have the base's side of its files at hand."""
         if commit not in self._patches:
             data, package = self._origin.repository.export(commit), self._series.package
-            patch = self._patches[commit] = parse_patch(data, SeriesLine(commit), Path(commit[:10]), package)
+            line = SeriesLine(commit, exclude=self._options.exclude)
+            patch = self._patches[commit] = parse_patch(data, line, Path(commit[:10]), package)
             self._load(path for path in patch.paths if not is_test(path))
         return self._patches[commit]
 

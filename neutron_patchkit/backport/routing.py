@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.model import Package, Series
-from ..patch.series import SeriesLine, parse_patch
+from ..patch.series import SeriesLine, parse_patch, readings
 from ..project.dropping import Dropping
 from ..project.settings import settings_of
 from ..project.targets import Target
@@ -38,7 +38,14 @@ def _fitting(source: str, packages: list[Package], upstream: StrPath | None) -> 
     if os.path.isdir(source):
         return [package for package in packages if _holds(Path(source), package)]
     data = _commit(source, packages, upstream) if sources.is_in_upstream(source) else sources.read(source)
-    return [each for each in packages if parse_patch(data, SeriesLine(""), Path(redact(source)), each).paths]
+    line, path = SeriesLine(""), Path(redact(source))
+    at_other_levels = (each for each in packages if any(readings(data, line, path, each)))
+    try:
+        return [each for each in packages if parse_patch(data, line, path, each).paths] or [*at_other_levels]
+    except PatchkitError:
+        if fitting := [*at_other_levels]:
+            return fitting
+        raise
 
 
 def _holds(folder: Path, package: Package) -> bool:

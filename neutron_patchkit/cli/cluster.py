@@ -15,6 +15,7 @@ from .command import (
     Lines,
     Options,
     add_dry_run,
+    add_exclude,
     add_only,
     add_python,
     add_selection,
@@ -54,6 +55,7 @@ def _kyverno_options(parser: ArgumentParser) -> None:
 
 def _verify_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     parser.add_argument("--image", default="", help="the build to expect (default: each workload's own)")
     parser.add_argument("--node", default="", metavar="NAME", help="only the pods on this node")
     parser.add_argument("--daemonset", default="", metavar="[NS/]NAME", help="only this DaemonSet")

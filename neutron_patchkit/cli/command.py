@@ -20,6 +20,7 @@ class Options(Namespace):
     format: str = "text"
     dry_run: bool = False
     only: tuple[str, ...] | list[str] = ()
+    exclude: tuple[str, ...] | list[str] = ()
     package: str | None = None
     patches: str | None = None
     tree: str | None = None
@@ -68,9 +69,14 @@ def for_each(text: Callable[[R], Lines], *, titled: bool = False) -> Callable[[R
     return lines
 
 
-def project(options: Options) -> "kit.Project":
+def selected(options: Options) -> "kit.Project":
     """Load the settings, narrowed to the images and the series that the options name."""
     return kit.load_settings().select(options.only, options.package, options.patches)
+
+
+def project(options: Options) -> "kit.Project":
+    """Return the selected project, without the files that --exclude names."""
+    return selected(options).excluding(options.exclude)
 
 
 def noting_unlisted(every: "list[kit.Series]") -> "list[kit.Series]":
@@ -92,6 +98,12 @@ def add_package(parser: ArgumentParser) -> None:
 def add_series(parser: ArgumentParser) -> None:
     add_package(parser)
     parser.add_argument("--patches", metavar="DIR", help="the series' folder, in place of the settings'")
+
+
+def add_exclude(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude", action="append", default=[], metavar="GLOB", help="files to leave out; repeatable"
+    )
 
 
 def add_selection(parser: ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from .command import (
     Lines,
     Options,
     add_dry_run,
+    add_exclude,
     add_package,
     add_series,
     noting_unlisted,
@@ -37,6 +38,7 @@ def _add_installation(parser: ArgumentParser) -> None:
 def _status_options(parser: ArgumentParser) -> None:
     _add_installation(parser)
     add_series(parser)
+    add_exclude(parser)
 
 
 def _rollback_options(parser: ArgumentParser) -> None:
@@ -63,7 +65,8 @@ def _apply_options(parser: ArgumentParser) -> None:
 
 def _host_series(settings: kit.Settings, options: _Options) -> kit.Series:
     options.package = settings.package(options.package).name
-    return only(noting_unlisted(settings.series(options.package, options.patches)))
+    chosen = settings.select(package=options.package, patches=options.patches)
+    return only(noting_unlisted(chosen.excluding(options.exclude).series()))
 
 
 def _apply(options: _Options) -> HostChange:

@@ -17,6 +17,7 @@ from .command import (
     Lines,
     Options,
     add_dry_run,
+    add_exclude,
     add_selection,
     add_tree,
     add_upstream,
@@ -47,6 +48,7 @@ def _report(parser: ArgumentParser) -> None:
 
 def _bump_check_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     add_tree(parser)
     _report(parser)
     parser.add_argument(
@@ -62,6 +64,7 @@ def _bump_check_options(parser: ArgumentParser) -> None:
 
 def _releases_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     parser.add_argument(
         "--since", default="", metavar="VERSION", help="default: the start of the base's series"
     )
@@ -76,6 +79,9 @@ def _bump_check(options: _Options) -> BumpCheck:
         chosen = chosen.with_prefix(image_prefix(options.inventory))
     if not options.write and not options.dry_run:
         return kit.bump_check(chosen, tree, upstream=upstream)
+    if options.exclude:
+        hint = "put the globs in the settings, or on the patch's line in the series"
+        raise kit.PatchkitError("--write deletes patches for good, so it takes no --exclude", hint=hint)
     report = kit.upgrade(
         chosen, tree, upstream=upstream, allow_downgrade=options.allow_downgrade, dry_run=options.dry_run
     )

@@ -13,6 +13,7 @@ from .command import (
     Command,
     Lines,
     Options,
+    add_exclude,
     add_python,
     add_selection,
     add_tree,
@@ -46,6 +47,7 @@ class _Options(Options):
 
 def _overlay_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     add_tree(parser)
     parser.add_argument(
         "-o", "--output", required=True, metavar="DIR|FILE.tar", help="replaces only an earlier overlay"
@@ -58,6 +60,7 @@ def _overlay_options(parser: ArgumentParser) -> None:
 
 def _build_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     parser.add_argument(
         "tree", nargs="?", metavar="IMAGE", help="the base, pinned by digest (default: the settings')"
     )
@@ -83,6 +86,7 @@ def _build_options(parser: ArgumentParser) -> None:
 
 def _smoke_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     parser.add_argument(
         "image", nargs="?", default="", metavar="IMAGE", help="an image, or python:/path on this host"
     )

@@ -11,10 +11,12 @@ from .command import (
     Command,
     Options,
     add_dry_run,
+    add_exclude,
     add_selection,
     add_tree,
     add_upstream,
     project,
+    selected,
 )
 from .text import edited
 
@@ -40,6 +42,7 @@ def _add_accept(parser: ArgumentParser) -> None:
 
 def _add_options(parser: ArgumentParser) -> None:
     add_selection(parser)
+    add_exclude(parser)
     sources = (
         "an upstream commit or Change-Id, a Gerrit change (NUMBER[/PATCHSET] or ref), a patch file, a URL, "
         "or a folder with an edited copy of the package. A TREE may follow the last."
@@ -85,10 +88,11 @@ def _add(options: _Options) -> Edited:
     if tree is None and len(sources) > 1 and is_tree(sources[-1]):
         *sources, tree = sources
     return kit.add_patch(
-        project(options),
+        selected(options),
         sources,
         tree,
         replace=options.replace,
+        exclude=options.exclude,
         upstream=options.upstream,
         name=options.name,
         message=options.message,

@@ -53,6 +53,7 @@ def apply_patch(patch: Patch, state: dict[str, File], split: Split | None = None
 
 
 def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:
+    package = package.excluding(patch.exclude)
     for diff in (diff for commit in patch.commits for diff in commit.outside):
         if not all(can_skip(path, package) for path in diff.paths):
             message = f"outside {package.name}/, so an overlay cannot carry the change"

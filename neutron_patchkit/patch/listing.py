@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..fs import files
 from ..fs.edits import newline_of
-from .model import Series, split_lines
-from .series import parse_series
+from .model import Patch, Series, split_lines
+from .series import line_of, parse_series
 
 
 def _text_of(series: Series) -> str:
@@ -16,12 +16,12 @@ def _text_of(series: Series) -> str:
     return "".join(f"{patch.name}\n" for patch in series.patches)
 
 
-def with_patches(series: Series, names: Collection[str]) -> dict[Path, bytes | None]:
+def with_patches(series: Series, patches: Collection[Patch]) -> dict[Path, bytes | None]:
     """Return the series file with these patches at its end."""
     listing, text = series.folder / "series", _text_of(series)
     newline = newline_of(text)
     is_ended = text.endswith("\n") or not text.strip("\ufeff")
-    added = "".join(name + newline for name in names)
+    added = "".join(f"{line_of(patch)}{newline}" for patch in patches)
     return {listing: (text + ("" if is_ended else newline) + added).encode()}
 
 

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
@@ -207,6 +207,8 @@ class Patch(NamedTuple):
     is_reversed: bool = False
     notes: tuple[str, ...] = ()
     """What reading the file skipped, each with its line and the reason."""
+    exclude: tuple[str, ...] = ()
+    """Globs that its line in the series leaves out, beside the package's."""
 
     @property
     def check_file(self) -> Path:
@@ -239,6 +241,12 @@ class Package:
     @property
     def project(self) -> str:
         return self.distribution or self.name
+
+    def excluding(self, globs: Collection[str]) -> "Package":
+        """Return the package with these globs added to its `exclude`."""
+        if isinstance(globs, str):
+            raise PatchkitError("`exclude` is a list, not a single string")
+        return replace(self, exclude=(*self.exclude, *globs)) if globs else self
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ HINTS = {
     "both-ways": _MORE_CONTEXT,
     "several-places": _MORE_CONTEXT,
     "no-context": _MORE_CONTEXT,
+    "wrong-level": "put that -pN after the patch's name in the series file",
     "other-base": "move to that base with `patchkit bump-check TREE --write`, or take the old patch back",
-    "not-shippable": "if the fix works without this file, name it in the settings' `exclude`",
+    "not-shippable": "if the fix works without this file, name it in the settings' `exclude` or --exclude",
     "nothing-to-apply": "check the package's name and the patch's -p level, or drop the patch",
 }
 _SHOWN_LINES = 40

@@ -3,7 +3,9 @@
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +20,25 @@ from .model import Package, Patch, Series, split_lines
 from .order import Record, cut_at_repeats, oldest_first
 from .scope import sort_diffs
 
+# Quilt ignores comments, and would hand any other word to `patch`.
+_EXCLUDE = "# patchkit: exclude"
+_LEVELS = range(16)
+
 
 class SeriesLine(NamedTuple):
     name: str
     strip: int = 1
     is_reversed: bool = False
     line: int = 0
+    exclude: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        options = [f"-p{self.strip}"] * (self.strip != 1) + ["-R"] * self.is_reversed
+        return " ".join([self.name, *options, *[_EXCLUDE, shlex.join(self.exclude)] * bool(self.exclude)])
+
+
+def line_of(patch: Patch) -> SeriesLine:
+    return SeriesLine(patch.name, patch.strip, patch.is_reversed, exclude=patch.exclude)
 
 
 @own_errors()
@@ -52,7 +67,7 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
         path = folder / entry.name
         if not path.is_file():
             raise PatchkitError(f"{entry.name} does not exist", where=f"{listing}:{entry.line}")
-        patches.append(parse_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
+        patches.append(_listed_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
         if (check := patches[-1].check_file).is_file():
             limits.check_size(check.stat().st_size, limits.DOCUMENT_BYTES, check)
     return Series(package, folder, tuple(patches), tuple(unlisted))
@@ -68,7 +83,26 @@ def _no_series(folder: Path, unlisted: list[str]) -> PatchkitError:
     return PatchkitError(f"has no series file to say which of these apply: {named}", where=folder, hint=hint)
 
 
+def _listed_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Patch:
+    try:
+        return parse_patch(data, entry, path, package)
+    except PatchkitError as error:
+        if other := next(readings(data, entry, path, package), None):
+            error.hint = f"put -p{other.strip} after the patch's name in the series file"
+        raise
+
+
+def readings(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Iterator[Patch]:
+    """Yield the patch at each other strip level at which it changes the package."""
+    for strip in (level for level in _LEVELS if level != entry.strip):
+        with suppress(PatchkitError):
+            patch = parse_patch(data, entry._replace(strip=strip), path, package)
+            if patch.paths:
+                yield patch
+
+
 def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Patch:
+    package = package.excluding(entry.exclude)
     records, notes = [], []
     for mail in split_mails(data, path):
         diffs, skipped = parse_diff(mail, entry.strip, package.name, path)
@@ -86,16 +120,17 @@ def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) ->
     if entry.is_reversed:
         commits = [commit.reversed() for commit in reversed(commits)]
     digest = hashlib.sha256(data).hexdigest()
-    return Patch(entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes))
+    return Patch(
+        entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes), entry.exclude
+    )
 
 
 def with_contents(series: Series, contents: Mapping[Path, bytes]) -> Series:
     """Return the series as it would be read if these patch files had these contents."""
 
     def current(patch: Patch) -> Patch:
-        line = SeriesLine(patch.name, patch.strip, patch.is_reversed)
         return (
-            parse_patch(contents[patch.path], line, patch.path, series.package)
+            parse_patch(contents[patch.path], line_of(patch), patch.path, series.package)
             if patch.path in contents
             else patch
         )
@@ -114,7 +149,7 @@ def parse_series(text: str, where: object) -> list[SeriesLine]:
         words = re.split(r"(?:^|\s)#", line)[0].split()
         if not words:
             continue
-        entry = SeriesLine(os.path.normpath(words[0]), line=number)
+        entry = SeriesLine(os.path.normpath(words[0]), line=number, exclude=_excluded_on(line, place))
         for option in re.sub(r"-p (?=\d)", "-p", " ".join(words[1:])).split():
             if re.fullmatch(r"-p[0-9]{1,2}", option):
                 entry = entry._replace(strip=int(option[2:]))
@@ -130,6 +165,16 @@ def parse_series(text: str, where: object) -> list[SeriesLine]:
             raise PatchkitError(f"{entry.name} is already on line {entries[entry.name].line}", where=place)
         entries[entry.name] = entry
     return list(entries.values())
+
+
+def _excluded_on(line: str, place: str) -> tuple[str, ...]:
+    found = re.search(r"\s#\s*patchkit:\s*exclude\b(.*)", line)
+    if not found:
+        return ()
+    with suppress(ValueError):
+        if found[1][:1].isspace() and (globs := shlex.split(found[1], comments=True)):
+            return tuple(globs)
+    raise PatchkitError("cannot read the globs to exclude", where=place, hint=f"write `{_EXCLUDE} GLOB…`")
 
 
 def _patch_files(folder: Path) -> Iterator[str]:

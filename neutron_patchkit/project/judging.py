@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import apply_series, unshippable
+from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Commit, File, Files, Series
 from ..patch.scope import is_test, runtime_diffs
 from ..patch.sighting import Sighting
@@ -53,6 +54,8 @@ def verdicts_on(
     notes: list[str],
     old_base: Callable[[], Tree] | None = None,
 ) -> Iterator[PatchVerdict]:
+    for copy in copies:
+        refuse_wrong_levels(series, copy.read, copy.name)
     made_for = OldBase(series, old_base, notes).before
     columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
     for index, patch in enumerate(series.patches):

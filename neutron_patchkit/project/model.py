@@ -184,6 +184,15 @@ class Project:
             raise PatchkitError(what, where=self.path or "", hint=self._choices())
         return replace(self, images=(*images,))
 
+    def excluding(self, globs: Collection[str]) -> "Project":
+        """Return the project with these globs added to each series' `exclude`."""
+
+        def widened(carries: tuple[SeriesSetting, ...]) -> tuple[SeriesSetting, ...]:
+            return tuple(replace(each, package=each.package.excluding(globs)) for each in carries)
+
+        images = tuple(replace(image, carries=widened(image.carries)) for image in self.images)
+        return replace(self, images=images, carries=widened(self.carries))
+
     def _outside(self, package: str, images: list[Image]) -> Image:
         """Return a stand-in image for a package that none of these carries, such as one for hosts."""
         image = images[0] if len(images) == 1 else Image(settings=self.path)

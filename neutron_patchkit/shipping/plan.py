@@ -8,6 +8,7 @@ from functools import cache
 from ..errors import Refusal
 from ..patch.apply import apply_series
 from ..patch.changeset import ChangeSet, changes_between
+from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Series
 from ..patch.problems import ApplyError
 from ..patch.scope import is_migration, is_test
@@ -30,6 +31,7 @@ def plan_copy(
     series: Series, copy: Installed, pristine: Overlay | None = None, beside: Iterable[Series] = ()
 ) -> ChangeSet:
     """`pristine` stands in for the copy's own files, on a host that is already patched."""
+    refuse_wrong_levels(series, copy.read, copy.name)
     paths = series.paths
     pristine = copy.read(paths) if pristine is None else pristine
     base = {path: file for path, file in pristine.items() if file}

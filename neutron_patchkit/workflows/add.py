@@ -1,7 +1,7 @@
 """Adding patches to the series."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..backport.conflicts import tidy
 from ..backport.draft import Draft
@@ -28,6 +28,7 @@ def add_patch(
     accept: bool = False,
     with_prerequisites: bool = False,
     replace: bool = False,
+    exclude: Collection[str] = (),
     dry_run: bool = False,
 ) -> Edited:
     """Add a commit, a Change-Id, a Gerrit change, a patch file, a URL, or the edits in a copy of the package.
@@ -35,8 +36,10 @@ def add_patch(
     It must apply to `tree` after the rest of the series, and is merged if it does not.
     Several sources are added in order, all or none. With `replace`, each takes its earlier revision's place.
     With `exact`, a commit is taken even if it has a backport nearer the base.
+    The files that `exclude` matches are left out, and the patch's line in the series says so.
     """
-    options = AddOptions(upstream, name, message, exact, accept, with_prerequisites, dry_run, replace)
+    globs = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    options = AddOptions(upstream, name, message, exact, accept, with_prerequisites, dry_run, replace, globs)
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     options.refuse_contradictions(len(sources))
     with editing(series) as editor:

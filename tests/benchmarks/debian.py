@@ -48,7 +48,12 @@ def private_apt(folder):
     release = re.search(r"VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text())[1]
     archive = next(line for line in targets.splitlines() if line.endswith(f" {release}"))
     (folder / "sources.list").write_text(f"deb-src {archive} main\n")
-    places = {"Etc::sourcelist": "sources.list", "Etc::sourceparts": "-", "State::lists": "lists", "Cache": ""}
+    places = {
+        "Etc::sourcelist": "sources.list",
+        "Etc::sourceparts": "-",
+        "State::lists": "lists",
+        "Cache": "",
+    }
     apt = ["apt-get", *(f"-oDir::{key}={folder / name}" for key, name in places.items())]
     subprocess.run([*apt, "-qq", "update"], check=True)
     return apt
@@ -118,7 +123,9 @@ def outcome(home, wheel):
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
     installed = installed_changes(changes, shipped)
-    tops = Counter(path.partition("/")[0] for path in installed or shipped if path.endswith(".py") or installed)
+    tops = Counter(
+        path.partition("/")[0] for path in installed or shipped if path.endswith(".py") or installed
+    )
     package = kit.Package(tops.most_common(1)[0][0].removesuffix(".py"), wheel.name.partition("-")[0])
     try:
         planned = kit.plan(kit.load_series(home / "patches", package), str(wheel))
