@@ -70,11 +70,19 @@ def _faults(files: Files, minor: int | None) -> list[Fault]:
         if row["code"] not in _UNDEFINED:
             faults.append(Fault(path, line, row["message"]))
             continue
-        name = texts[path].split("\n", line)[line - 1][start - 1 : end - 1]
+        text = texts[path].split("\n", line)[line - 1]
+        name = text[start - 1 : end - 1]
+        if name == text and _is_data(texts[path]):
+            continue
         # Ruff sees the file under a number, and so does not know a package's own global.
         if name.isidentifier() and (name != "__path__" or not path.endswith("/__init__.py")):
             faults.append(Fault(path, line, f"{name} is not defined", "global", name, module_name(path)))
     return faults
+
+
+def _is_data(text: str) -> bool:
+    """Tell whether a file calls, defines and imports nothing, so that a word on its own line is just text."""
+    return "(" not in text and "import" not in text and "class" not in text
 
 
 def program() -> str:
