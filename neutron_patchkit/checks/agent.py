@@ -131,6 +131,18 @@ def import_failure(name: str, originals: dict[str, str | None]) -> dict[str, Any
     return None
 
 
+def list_entry_points() -> list[tuple[str, str, str]]:
+    from importlib.metadata import distributions
+
+    return [(each.group, each.name, each.value) for found in distributions() for each in found.entry_points]
+
+
+def load_entry_point(target: str) -> None:
+    from importlib.metadata import EntryPoint
+
+    EntryPoint("", target, "").load()
+
+
 def load(name: str, source: str) -> dict[str, Any]:
     module = types.ModuleType("patchkit_check")
     sys.modules[module.__name__] = module
@@ -183,6 +195,9 @@ def main(text: str, mark: str) -> None:
     request = json.loads(text)
     if "locate" in request:
         answer: dict[str, Any] = {"folders": locate(request["locate"])}
+    elif "entry_points" in request:
+        loaded = [isolated(partial(load_entry_point, target)) for target in request["entry_points"]]
+        answer = {"listed": list_entry_points(), "loaded": loaded}
     elif "imports" in request:
         originals = request["originals"]
         answer = {name: isolated(partial(import_failure, name, originals)) for name in request["imports"]}

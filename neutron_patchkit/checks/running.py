@@ -9,10 +9,12 @@ from .. import limits
 from ..documents import Json
 from ..fs import files
 from ..patch.apply import apply_commit
+from ..patch.entry_points import edits_of
 from ..patch.model import File, Files, Series
 from ..patch.scope import is_test
 from ..syntax.faults import module_name
 from ..verdict.series import judge_series
+from .entry_points import entry_point_faults
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ def run_checks(
     ]
     if imports:
         checks += _imports(every, answer["packages"], ask)
+    for series in every:
+        if any(map(edits_of, series.patches)):
+            faults = "; ".join(entry_point_faults(series, ask, loads=imports))
+            checks.append(
+                Check(f"the entry points of {series.package.name} are as patched", not faults, faults)
+            )
     for row in answer["checks"]:
         detail = row["value"] if isinstance(row["value"], str) else ""
         checks.append(Check(row["name"], row["passed"], detail, row.get("skipped", False)))

@@ -19,6 +19,7 @@ from ..trees.interpreter import InterpreterTree
 from . import dpkg
 from .journal import ABSENT, Journal, State, Touched, sha256
 from .mark import Mark, mark_name, read_mark, write_mark
+from .record import update_record
 
 
 class Survey(NamedTuple):
@@ -119,9 +120,24 @@ class Installation:
 
     def save(self, journal: Journal | None) -> None:
         """Save the journal, and then the mark that points to it. None removes both."""
+        self._update_record(journal)
         if journal != self.state.load():
             self.state.save(journal)
         write_mark(self.copy, Mark.of(journal, self.state.folder) if journal and journal.files else None)
+
+    def _update_record(self, journal: Journal | None) -> None:
+        """Debian's files are on dpkg's lists, and pip does not remove them."""
+        if self.debian.name:
+            return
+        touched = journal.files if journal else {}
+        found = self.copy.read(touched)
+        patched = {
+            path: found.get(path)
+            for path, each in touched.items()
+            if sha256(found[path].data if path in found else None) in set(each.written) - {each.original}
+            and not self.copy.is_recorded(path, found.get(path))
+        }
+        update_record(self.copy, patched)
 
     def new_journal(self) -> Journal:
         return Journal(self.copy.package.name, self.copy.site, self.copy.version, *self.debian[:2])
@@ -243,6 +259,7 @@ class Installation:
         for folder in (self.path / name for name in sorted(journal.folders, reverse=True)):
             if folder.is_dir() and set(os.listdir(folder)) <= {"__pycache__"}:
                 shutil.rmtree(folder)
+        self._update_record(journal)
 
     def _replace(self, place: Path, file: File | None, touched: Touched) -> None:
         if file is None:

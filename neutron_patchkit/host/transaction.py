@@ -16,6 +16,7 @@ from ..errors import PatchkitError, Refusal
 from ..host import dpkg
 from ..host.journal import Journal, sha256
 from ..patch.changeset import ChangeSet
+from ..patch.entry_points import FILE_NAME
 from ..patch.model import File, Series
 from ..patch.problems import ApplyError
 from ..shipping.plan import plan_copy
@@ -99,7 +100,8 @@ def transact(
     try:
         site.save(journal)
         site.write(journal, target)
-        checks = run_checks([series], partial(ask, [site.python]), expected=target)[0]
+        code = {path: file for path, file in target.items() if not path.endswith(f"-info/{FILE_NAME}")}
+        checks = run_checks([series], partial(ask, [site.python]), expected=code)[0]
         if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
             raise Refusal(
                 "a check failed, so the files are back as they were\n  " + "\n  ".join(failed),

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ..errors import PatchkitError
+from .declarations import uncarried
+from .entry_points import edits_of
 from .match import Placement, Text, place, text_of
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
@@ -54,11 +56,12 @@ def apply_patch(patch: Patch, state: dict[str, File], split: Split | None = None
 
 def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:
     package = package.excluding(patch.exclude)
-    for diff in (diff for commit in patch.commits for diff in commit.outside):
+    yield from uncarried(patch)
+    for diff in (diff for commit in patch.commits for diff in commit.unread):
         if not all(can_skip(path, package) for path in diff.paths):
             message = f"outside {package.name}/, so an overlay cannot carry the change"
             yield Problem(str(patch.path), diff.patch_line, diff.path, "not-shippable", message)
-    if not patch.paths:
+    if not patch.paths and not edits_of(patch):
         yield Problem(str(patch.path), 1, "", "nothing-to-apply", f"changes nothing in {package.name}/")
 
 

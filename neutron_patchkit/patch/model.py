@@ -170,6 +170,14 @@ class Commit(NamedTuple):
     """The folder that holds the package in the project's repository, such as `src/`."""
     left_out: tuple[FileDiff, ...] = ()
     """The hunks that a merge left out, which the base must not need."""
+    packaging: tuple[FileDiff, ...] = ()
+    """Those of `outside` that are read for entry points and requirements."""
+
+    @property
+    def unread(self) -> list[FileDiff]:
+        """The rest of `outside`."""
+        read = {diff.path for diff in self.packaging}
+        return [diff for diff in self.outside if diff.path not in read]
 
     @property
     def paths(self) -> set[str]:
@@ -181,7 +189,8 @@ class Commit(NamedTuple):
         return [(diff.path, h.without(" +"), h.without(" -")) for diff in self.diffs for h in diff.hunks]
 
     def reversed(self) -> "Commit":
-        return self._replace(diffs=tuple(diff.reversed() for diff in self.diffs[::-1]))
+        diffs, packaging = ((*map(FileDiff.reversed, each[::-1]),) for each in (self.diffs, self.packaging))
+        return self._replace(diffs=diffs, packaging=packaging)
 
     @property
     def upstream_ids(self) -> list[str]:

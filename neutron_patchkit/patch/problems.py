@@ -19,6 +19,9 @@ HINTS = {
     "wrong-level": "put that -pN after the patch's name in the series file",
     "other-base": "move to that base with `patchkit bump-check TREE --write`, or take the old patch back",
     "not-shippable": "if the fix works without this file, name it in the settings' `exclude` or --exclude",
+    "no-group": "export the patch with enough context to show the group's heading (git format-patch -U30)",
+    "other-entry": "change the patch's entry point to fit this base",
+    "unmet": "use a base that meets it; if the fix works without it, name the file in `exclude`",
     "nothing-to-apply": "check the package's name and the patch's -p level, or drop the patch",
 }
 _SHOWN_LINES = 40

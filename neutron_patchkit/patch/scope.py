@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from ..errors import PatchkitError
+from .declarations import is_packaging
 from .model import Commit, FileDiff, Package
 
 # Anything outside the package that is not listed here is taken to change the installation.
@@ -60,7 +61,8 @@ def sort_diffs(message: str, diffs: list[FileDiff], package: Package, where: obj
                 old_path=installed.get(diff.old_path or ""), new_path=installed.get(diff.new_path or "")
             )
         )
-    return Commit(message, tuple(inside), tuple(outside), root)
+    packaging = tuple(diff for diff in outside if is_packaging(diff) and not is_excluded(diff.path, package))
+    return Commit(message, tuple(inside), tuple(outside), root, packaging=packaging)
 
 
 def _never_runs(path: str) -> bool:

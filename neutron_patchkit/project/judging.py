@@ -13,6 +13,7 @@ from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Commit, File, Files, Series
 from ..patch.scope import is_test, runtime_diffs
 from ..patch.sighting import Sighting
+from ..shipping.requirements import check_requirements
 from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
@@ -22,6 +23,7 @@ from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combin
 from ..verdict.series import AncestorOf, judge_series
 from ..verdict.similarity import heir_of
 from .dropping import Dropping
+from .entry_verdicts import is_put_on_later, with_entry_points
 from .model import Image
 from .old_base import OldBase
 from .targets import targets_of
@@ -58,6 +60,7 @@ def verdicts_on(
         refuse_wrong_levels(series, copy.read, copy.name)
     made_for = OldBase(series, old_base, notes).before
     columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
+    columns = {copy: with_entry_points(series, copy, column) for copy, column in columns.items()}
     for index, patch in enumerate(series.patches):
         overall = combine(column[index] for column in columns.values())
         platforms = {
@@ -66,8 +69,12 @@ def verdicts_on(
         action, advice = _ACTIONS.get(overall.verdict, "review"), ADVICE[overall.verdict]
         if overall.verdict == "needed" and any(unshippable(patch, series.package)):
             action, advice = "review", "review: it changes files that an overlay cannot carry"
-        elif overall.verdict == "contained" and any(copy.altered(patch.paths) for copy in copies):
+        elif overall.verdict == "contained" and any(is_put_on_later(patch, copy) for copy in copies):
             action, advice = "review", "review: it was put on after installation, perhaps by our own overlay"
+        elif overall.verdict == "needed" and (
+            unmet := [p for c in copies for p in check_requirements([patch], c)[1]]
+        ):
+            action, advice = "review", f"review: {unmet[0].message}"
         elif location:
             advice = advice.removesuffix(", or give --upstream")
         yield PatchVerdict(

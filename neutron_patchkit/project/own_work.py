@@ -4,6 +4,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..fs import outputs
+from ..patch.entry_points import FILE_NAME
 from ..patch.model import Series
 from ..trees import Tree
 from ..trees.base import Installed
@@ -25,4 +26,5 @@ def _is_recorded(series: Series, copy: Folder) -> bool:
 
 def _has_only_touched_files(series: Series, copy: Installed) -> bool:
     paths = series.paths
-    return not copy.version and paths.issuperset(islice(copy.names(), len(paths) + 1))
+    is_released = any(set(copy.listing(folder)) != {FILE_NAME} for folder in copy.metadata_folders)
+    return not (copy.version and is_released) and paths.issuperset(islice(copy.names(), len(paths) + 1))

@@ -15,6 +15,7 @@ from ..patch.scope import is_migration, is_test
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
 from .bringers import naming_bringers
+from .declared import plan_declared
 from .runnable import new_faults
 from .sources import Overlay
 
@@ -36,10 +37,11 @@ def plan_copy(
     pristine = copy.read(paths) if pristine is None else pristine
     base = {path: file for path, file in pristine.items() if file}
     after, problems = apply_series(series, base)
-    if problems:
+    declared = plan_declared(series, copy, pristine)
+    if problems := problems + declared.problems:
         raise ApplyError(problems, copy.name)
     touched = {path: file for path, file in changes_between(base, after).items() if path in paths}
-    if series.patches and not touched:
+    if series.patches and not touched and not declared.files:
         raise Refusal("the patches cancel each other out", where=series.folder, hint="drop them")
     for obstacle in _obstacles(copy, {path: file is not None for path, file in touched.items()}):
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
@@ -47,17 +49,17 @@ def plan_copy(
         notes = refuse_broken(pristine, touched, copy, beside)
     bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
-    outside = [diff.path for _, commit in series.commits() for diff in commit.outside]
+    outside = [diff.path for _, commit in series.commits() for diff in commit.unread] + declared.skipped
     return ChangeSet(
         copy.name,
         copy.site,
         tuple(patch.name for patch in series.patches),
-        touched,
-        {path: base[path] for path in touched if path in base},
+        {**touched, **declared.files},
+        {path: base[path] for path in touched if path in base} | declared.before,
         bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),
-        notes=tuple(notes),
+        notes=(*notes, *declared.notes),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .. import limits
 from ..errors import NoPackageError, PatchkitError
+from ..patch import entry_points
 from ..patch.model import File, Package, decode
 from ..runtime.lazy import lazy
 from . import metadata
@@ -75,9 +76,12 @@ class Installed(ABC):
     @lazy
     def version(self) -> str:
         """From the metadata beside the package. Empty if there is none, or if its copies disagree."""
-        return _agreed(
-            metadata.version_of(name) or self._stated(r"(?m)^Version: *(\S+)", name, f"{name}/PKG-INFO")
-            for name in self.metadata_folders
+        return _agreed(map(self.version_in, self.metadata_folders))
+
+    def version_in(self, folder: str) -> str:
+        """Return the version that a metadata folder gives. Empty if it gives none."""
+        return metadata.version_of(folder) or self._stated(
+            r"(?m)^Version: *(\S+)", folder, f"{folder}/PKG-INFO"
         )
 
     @lazy
@@ -110,9 +114,21 @@ class Installed(ABC):
     def record(self) -> dict[str, metadata.Recorded]:
         """The files that the distribution's RECORD lists, by path. Empty if it has none, as on Debian."""
         record: dict[str, metadata.Recorded] = {}
-        for path, file in self.read([f"{folder}/RECORD" for folder in self.metadata_folders]).items():
-            record |= metadata.parse_record(file.data, f"{path} in {self.name}")
+        for folder in self.metadata_folders:
+            if file := self.shipped_record(folder):
+                record |= metadata.parse_record(file.data, f"{folder}/RECORD in {self.name}")
         return record
+
+    def shipped_record(self, folder: str) -> File | None:
+        """Return a metadata folder's RECORD as its installer wrote it, even if `apply` has updated it."""
+        path, kept = f"{folder}/RECORD", f"{folder}/{metadata.SHIPPED_RECORD}"
+        file = self.read([path]).get(path)
+        if file is None or kept not in decode(file.data):
+            return file
+        if shipped := self.read([kept]).get(kept):
+            return shipped
+        message = f"patchkit patched this copy, and {kept} is gone"
+        raise PatchkitError(message, where=self.name, hint=f"reinstall {metadata.project_of(folder)}")
 
     def altered(self, paths: Iterable[str]) -> list[str]:
         """Return those files whose bytes differ from a hash that RECORD gives them."""
@@ -229,7 +245,7 @@ class Tree(ABC):
 
     def is_expected(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        if name in metadata.FILE_LISTS and metadata.resembles(
+        if name in (*metadata.FILE_LISTS, entry_points.FILE_NAME) and metadata.resembles(
             posixpath.basename(folder), self._expected_projects
         ):
             return True

@@ -13,6 +13,7 @@ from ..patch.model import File, Package, decode
 
 Reader = Callable[[Collection[str]], dict[str, File]]
 TOP_LEVEL = "top_level.txt"
+SHIPPED_RECORD = "RECORD.before-patchkit"
 FILE_LISTS = ("RECORD", "installed-files.txt")
 _FOLDER = re.compile(r"(?P<project>.+?)(?:-(?P<version>\d[^-]*)(?:-.*)?)?\.(?:dist|egg)-info")
 
@@ -26,9 +27,14 @@ class Recorded(NamedTuple):
     def matches(self, data: bytes) -> bool:
         if not self.algorithm:
             return False
-        actual = hashlib.new(self.algorithm, data, usedforsecurity=False).digest()
         # The standard asks for base64, but some build tools write hex.
-        return self.digest in (base64.urlsafe_b64encode(actual).decode().rstrip("="), actual.hex())
+        actual = record_digest(self.algorithm, data)
+        return self.digest in (actual, base64.urlsafe_b64decode(f"{actual}==").hex())
+
+
+def record_digest(algorithm: str, data: bytes) -> str:
+    digest = hashlib.new(algorithm, data, usedforsecurity=False).digest()
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
 def parse_record(data: bytes, where: str) -> dict[str, Recorded]:

@@ -13,6 +13,7 @@ from ..host.transaction import (
     transact,
 )
 from ..project.targets import SeriesLike, only
+from ..shipping.declared import entry_files
 from ..trees import TreeLike
 from .host_state import (
     SETTLE_SECONDS,
@@ -48,7 +49,7 @@ def apply_to_host(
     with site.locked():
         previous = site.load()
         journal, originals = starting_point(site, previous)
-        now = site.read({*series.paths, *originals})
+        now = site.read({*series.paths, *entry_files(series.patches, site.copy), *originals})
         changes = plan_on_host(series, site, {**now, **originals})
         target = {
             path: keeping_mode(file, now[path]) for path, file in {**originals, **changes.files}.items()

@@ -1,0 +1,59 @@
+"""What a tree's entry points add to the verdicts on its code."""
+
+from collections.abc import Iterator
+
+from ..patch import entry_points
+from ..patch.model import Patch, Series
+from ..shipping.declared import entry_files, table_in
+from ..trees.base import Installed
+from ..verdict.model import Evidence, Judgement, combine
+
+
+def with_entry_points(series: Series, copy: Installed, of_code: list[Judgement]) -> list[Judgement]:
+    """Return the judgements, of which one is `contained` only if the patch's entry points are there too."""
+    from ..host.installation import before_apply
+
+    paths = entry_files(series.patches, copy)
+    files = {**copy.read(paths), **before_apply(copy)} if paths else {}
+    tables = [table_in(files.get(path)) for path in paths]
+    judgements = []
+    for patch, code in zip(series.patches, of_code, strict=True):
+        parts = [part for table in tables for part in _judge(patch, table)]
+        if not tables and entry_points.edits_of(patch):
+            parts = [Judgement("ambiguous", (Evidence("unknown", "the tree lists no entry points"),))]
+        if not parts:
+            judgements.append(code)
+            continue
+        whole = combine([code, *parts] if patch.paths else parts)
+        # An entry point that is there already does not stop the rest of the patch.
+        applies = {part.verdict for part in parts} <= {"needed", "contained"} and whole.verdict == "partial"
+        is_needed = applies and (code.verdict == "needed" or not patch.paths)
+        judgements.append(Judgement("needed", whole.evidence) if is_needed else whole)
+    return judgements
+
+
+def is_put_on_later(patch: Patch, copy: Installed) -> bool:
+    """Tell whether RECORD shows that a file of the patch was changed after the installation."""
+    entries = entry_files([patch], copy)
+    is_unlisted = bool(copy.record) and any(path not in copy.record for path in copy.read(entries))
+    return is_unlisted or bool(copy.altered([*patch.paths, *entries]))
+
+
+def _judge(patch: Patch, table: entry_points.Table) -> Iterator[Judgement]:
+    """Yield a judgement for each entry point that the patch changes, and put the needed ones in `table`."""
+    changes, problems = entry_points.entry_changes(patch, table)
+    for problem in problems:
+        yield Judgement(
+            "ambiguous", (Evidence("unknown", problem.message, problem.path, 0, problem.patch_line),)
+        )
+    conflicts = dict(entry_points.conflicts(changes, table))
+    for change in changes:
+        place = change.path, 0, change.patch_line
+        if change in conflicts:
+            yield Judgement("conflict", (Evidence("reworked", conflicts[change], *place),))
+        elif table.get(change.key) == change.new:
+            yield Judgement("contained", (Evidence("found", f"{change} is as the patch leaves it", *place),))
+        else:
+            yield Judgement("needed", (Evidence("absent", f"{change} is as the patch finds it", *place),))
+            table.pop(change.key, None)
+            table.update({change.key: change.new} if change.new else {})

@@ -1,0 +1,66 @@
+"""What a series' entry points and requirements mean for one copy of a package."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..patch import entry_points
+from ..patch.declarations import declarations
+from ..patch.model import File, Patch, Series, decode, encode
+from ..patch.problems import Problem
+from ..trees.base import Installed
+from .requirements import check_requirements
+from .sources import Overlay
+
+
+class Declared(NamedTuple):
+    before: dict[str, File]
+    files: dict[str, File]
+    skipped: list[str]
+    """The packaging files whose changes declare nothing."""
+    notes: list[str]
+    problems: list[Problem]
+
+
+def entry_files(patches: Iterable[Patch], copy: Installed) -> list[str]:
+    """Return where the copy keeps its entry points, if the patches change any."""
+    if not any(map(entry_points.edits_of, patches)):
+        return []
+    folders = [folder for folder in copy.metadata_folders if copy.listing(folder)]
+    return [f"{folder}/{entry_points.FILE_NAME}" for folder in folders]
+
+
+def table_in(file: File | None) -> entry_points.Table:
+    return entry_points.parse_table(decode(file.data) if file else "")
+
+
+def plan_declared(series: Series, copy: Installed, pristine: Overlay) -> Declared:
+    """Return the new entry_points.txt, and how the requirements stand. `pristine` lies over the copy."""
+    read = [(diff.path, declarations(diff)) for _, commit in series.commits() for diff in commit.packaging]
+    skipped = [path for path, found in read if not found.edits and not found.required]
+    declared = Declared({}, {}, skipped, *check_requirements(series.patches, copy))
+    paths = entry_files(series.patches, copy)
+    if not paths:
+        declared.problems.extend(_homeless(series))
+    found = {**copy.read(paths), **pristine}
+    for path in paths:
+        file = found.get(path)
+        table = original = table_in(file)
+        for patch in series.patches:
+            changes, problems = entry_points.entry_changes(patch, table)
+            declared.problems.extend(problems)
+            for change, message in entry_points.conflicts(changes, table):
+                declared.problems.append(
+                    Problem(str(patch.path), change.patch_line, change.path, "other-entry", message)
+                )
+            table = entry_points.changed(table, changes)
+        if table != original:
+            declared.before.update({path: file} if file else {})
+            declared.files[path] = (file or File(b""))._replace(data=encode(entry_points.table_text(table)))
+    return declared
+
+
+def _homeless(series: Series) -> Iterator[Problem]:
+    message = "the base has no dist-info folder to carry its entry points"
+    for patch in series.patches:
+        for edit in entry_points.edits_of(patch)[:1]:
+            yield Problem(str(patch.path), edit.patch_line, edit.path, "not-shippable", message)
