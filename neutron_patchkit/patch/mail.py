@@ -21,7 +21,7 @@ _TRACE_OF_A_DIFF = re.compile(r"^ \d+ files? changed|^\W*\+\+\+ |^\d+(?:,\d+)?[a
 _FORMAT_PATCH = re.compile(r"From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\n")
 _LOG_RECORD = (
     r"commit (?:[0-9a-f]{40,64}(?: \(.*\))?\n|[0-9a-f]{7,64}(?: \(.*\))?\n(?=Author:|Merge:))"
-    r"|[0-9a-f]{7,64} .*\n(?=diff --git )|changeset: +\d+:[0-9a-f]{12}"
+    r"|[0-9a-f]{7,64} .*\n(?=diff --git | \S.* \| +(?:\d|Bin))|changeset: +\d+:[0-9a-f]{12}"
 )
 _LOGGED = re.compile(rf"^(?:{_LOG_RECORD})", re.M)
 _SIGNATURE = "\n-- \n"
@@ -56,6 +56,10 @@ def split_mails(data: bytes, where: object) -> Iterator[Mail]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         hint = "save it as UTF-8; in PowerShell, use git's --output=FILE instead of >"
         raise PatchkitError("the patch is saved as UTF-16", where=where, hint=hint)
+    if b"\r" in data and b"\n" not in data:
+        raise PatchkitError(
+            "the patch's lines end with CR alone", where=where, hint="save it with LF or CRLF"
+        )
     saved = decode(data).removeprefix("\ufeff")
     was_crlf = _is_all_crlf(saved)
     mails = list(_mails(_restore_line_ends(saved), where))
@@ -111,6 +115,8 @@ def _commits(text: str, line: int, where: object) -> Iterator[Mail]:
         if cut is None:
             if not is_record and not is_cover:
                 hint = "expected the output of git format-patch, git diff or diff -u, saved as UTF-8"
+                if _FORMAT_PATCH.match(commit):
+                    hint = "fetch it again, as it may be cut short; if the commit is empty, delete this mail"
                 raise PatchkitError("holds no diff", where=f"{where}:{line}", hint=hint)
             cut = len(commit)
         elif is_mail:

@@ -125,6 +125,11 @@ def test_utf16_is_named(encoding):
         load(("\ufeff" + OTHER).encode(encoding))
 
 
+def test_cr_line_ends_are_named():
+    with pytest.raises(kit.PatchkitError, match="CR alone"):
+        load(OTHER.replace("\n", "\r"))
+
+
 LIMIT = "def limit(a):\n    b = a\n{}    return {}\n".format
 
 

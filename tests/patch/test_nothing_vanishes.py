@@ -41,7 +41,8 @@ def repo():
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--reverse", "--stat", "--oneline", "--format=fuller", "--format= --reverse"]
+    "options",
+    ["", "--reverse", "--stat", "--oneline", "--oneline --stat", "--format=fuller", "--format= --reverse"],
 )
 def test_a_log_applies_oldest_first(options, repo):
     for value in (1, 0, 2):
