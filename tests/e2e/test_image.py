@@ -30,7 +30,7 @@ def base(tmp_path_factory):
 
 def failed(patchkit, image):
     report = patchkit("smoke", "--platform", "linux/amd64", image, "--json", expect=None).json
-    assert len(report.get("checks", ())) == 6, str(report)
+    assert len(report.get("checks", ())) == 7, str(report)
     return [check["name"].split()[-1] for check in report["checks"] if not check["passed"]]
 
 
