@@ -180,6 +180,7 @@ def _examine(diff: FileDiff, files: Files, ancestor: Files, others: Files) -> It
         return _Outcome(Evidence(finding, detail, diff.path, 0, diff.patch_line))
 
     file = files.get(diff.path)
+    diff = diff.with_line_ends_of(file) if file else diff
     if file is None:
         seen, moved_to = _best_trace(diff, files)
         if diff.new_path is None and (heir := heir_of(diff, others)):

@@ -99,6 +99,13 @@ def test_source_and_patch_both_have_crlf():
     assert result(patch, crlf(old)) == result(crlf(patch), "a = 1\r\nb = 2\n") == "mismatch"
 
 
+def test_a_crlf_patch_is_proved_in_a_crlf_base():
+    old, new = "a = 1\nb = 2\n", "a = 1\nb = 5\nc = 6\n"
+    write("tree", {"pkg/__init__.py": "", "pkg/m.py": crlf(new)})
+    series = kit.load_series(write("patches", {"p.patch": crlf(diff(old, new, "pkg/m.py"))}), "pkg")
+    assert kit.bump_check(series, "tree").patches[0].verdict == "contained"
+
+
 def test_sibling_function_already_has_the_line():
     def module(first, second):
         body = "def {}():\n    p()\n    q()\n    r()\n{}    s()\n    t()\n\n".format
