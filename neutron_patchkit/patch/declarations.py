@@ -30,6 +30,13 @@ _IDLE_KEYS = re.compile(
     r"|test_suite|addopts|testpaths|filterwarnings"
 )
 
+# What setuptools and pbr read from setup.cfg, as far as a tool's own option could be taken for it.
+_BUILD_KEYS = re.compile(
+    r"version|python_requires|requires_python|setup_hooks?|(?:data|extra)_files|py_modules|zip_safe|tag_\w+"
+    r"|\w*(?:package|scripts|entry_points|install|use_2to3)\w*"
+)
+_TOOL_KEYS = ("ignore", "select", "skip", "builtins", "markers", "omit", "domain", "directory")
+
 
 class Entry(NamedTuple):
     name: str
@@ -114,11 +121,32 @@ def _read_hunk(hunk: Hunk, path: str, found: Declarations) -> None:
             continue
         elif (required := _requirements(line, is_toml)) is not None:
             (found.required if line in after else found.unrequired).extend(required)
+        elif _is_extra(line, is_toml) or (not is_toml and _is_tool_option(line)):
+            continue
         elif line.value or _opens_nothing(line, old + new):
             found.refused.append(f"{line.key} = {line.value}" if line.key else line.value)
     found.edits.extend(edit for edit in edits.values() if edit.added or edit.removed)
     if _moves_later_lines(hunk, old, new, is_toml):
         found.refused.append("a heading, and with it lines that the hunk does not show")
+
+
+def _is_extra(line: Line, is_toml: bool) -> bool:
+    """Tell whether this is a requirement under a name of the project's choice, so an optional one."""
+    items = toml_strings(line.value) if is_toml else [line.value]
+    is_named = line.section is None and re.fullmatch(r"[\w-]+", line.key or "")
+    return bool(is_named and items and all(map(_VERSIONED.match, items)))
+
+
+def _is_tool_option(line: Line) -> bool:
+    """Tell whether a key of setup.cfg, whose section is not shown, can only be another tool's.
+
+    A package's name can be a key too, but it has no hyphen, and its value is no truth value or number.
+    """
+    key = line.key or ""
+    if line.section is not None or _BUILD_KEYS.fullmatch(key.replace("-", "_")):
+        return False
+    is_flag = re.fullmatch(r"(?i)true|false|\d+", line.value)
+    return bool(key in _TOOL_KEYS or is_flag or re.fullmatch(r"\w+(?:-\w+)+", key))
 
 
 def _opens_nothing(line: Line, lines: list[Line]) -> bool:
@@ -128,6 +156,8 @@ def _opens_nothing(line: Line, lines: list[Line]) -> bool:
 
 
 def _moves_later_lines(hunk: Hunk, old: list[Line], new: list[Line], is_toml: bool) -> bool:
+    if not any(line.opens_key or line.section for line in old + new):
+        return False
     ends = [side[-1] if side else Line(None, None, "") for side in (old, new)]
     is_at_end = hunk.trailing_context < hunk.leading_context
     if is_at_end or all(map(_is_idle, ends)):

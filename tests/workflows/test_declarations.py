@@ -1,10 +1,12 @@
 """Entry points and requirements, from a patch's hunks to a base, a verdict and a running Python."""
 
+import tarfile
 from pathlib import Path
 
 import pytest
 
 from tests.support import FIX, NEW, PACKAGE, diff, project, record, snapshot, venv, wheel, write
+from tests.support.images import SITE, layout, pull, venv_layer
 
 INFO = "pkg-1.0.dist-info"
 ENTRIES = f"{INFO}/entry_points.txt"
@@ -72,12 +74,64 @@ def test_entry_points_are_carried(code, patch, result, patchkit):
         (hunk("setup.cfg", " [entry_points]\n-a =\n+b =\n     first = pkg.conf:render"), "a heading"),
         (hunk("pyproject.toml", ' [project.scripts]\n+run = "pkg:run"'), "run"),
         (hunk("pyproject.toml", '-version = "1.0"\n+version = "1.1"'), "version"),
+        (hunk("setup.cfg", "+python-requires = >=3.9"), "python-requires"),
+        (hunk("setup.cfg", "+include_package_data = True"), "include_package_data"),
+        (hunk("setup.cfg", "+    data/*.txt", "pkg ="), "data/*.txt"),
         (hunk("requirements.txt", "+-r other.txt"), "-r other.txt"),
     ],
 )
 def test_other_changes_are_refused_by_name(patch, named, patchkit):
     assert named in overlay(patchkit, FIX + patch, expect=1).err
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        hunk("setup.cfg", "-ignore-words-list = a\n+ignore-words-list = a,b", "quiet-level = 4"),
+        hunk("setup.cfg", "+    absent>=1", "test ="),
+        hunk("setup.cfg", " [flake8]\n+exclude = build"),
+        hunk("pyproject.toml", '+    "absent>=1",', "test = ["),
+        hunk("pyproject.toml", ' [tool.ruff]\n+target-version = "py310"'),
+    ],
+)
+def test_what_only_developers_use_is_skipped(patch, patchkit):
+    overlay(patchkit, FIX + patch)
+    assert patchkit("overlay", "-o", "out", "--json").json["skipped"] == [patch.split()[1][2:]]
+
+
+def test_a_layer_and_an_image_carry_the_entry_point(patchkit):
+    project({"p.patch": FIX + SECOND})
+    base = layout("base", platforms={"amd64": [venv_layer(BASE)]})
+    patchkit("build", base, "-t", "oci:local:x")
+    assert pull("oci:local:x")[2][f"{SITE}/{ENTRIES}"][1] == BOTH.encode()
+    patchkit("overlay", base, "-o", "layer.tar")
+    with tarfile.open("layer.tar") as layer:
+        assert layer.extractfile(ENTRIES).read() == BOTH.encode()
+
+
+@pytest.mark.parametrize("code", [FIX, ""], ids=["with code", "alone"])
+def test_add_takes_an_entry_point(code, patchkit):
+    project({}, base=write("base", BASE))
+    patchkit("add", write(".", {"new.patch": code + SECOND}) / "new.patch")
+    patchkit("overlay", "-o", "out")
+    assert Path("out", ENTRIES).read_text() == BOTH
+
+
+def test_add_takes_the_entry_point_of_code_that_the_base_has(patchkit):
+    project({}, base=write("base", {**BASE, "pkg/conf.py": NEW}))
+    patchkit("add", write(".", {"new.patch": FIX + SECOND}) / "new.patch")
+    patchkit("overlay", "-o", "out")
+    assert snapshot("out") == {ENTRIES: BOTH.encode()}
+
+
+def test_refresh_keeps_the_entry_point_of_code_that_the_base_has(patchkit):
+    project({"p.patch": FIX + SECOND}, base=write("base", BASE))
+    newer = write("newer", {**BASE, "pkg/conf.py": NEW})
+    patchkit("refresh", newer)
+    assert "+    second" in Path("patches/p.patch").read_text()
+    patchkit("overlay", newer, "-o", "out")
+    assert snapshot("out") == {ENTRIES: BOTH.encode()}
 
 
 def test_a_group_is_never_guessed(patchkit):
