@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..errors import Refusal
 from ..patch.apply import apply_commit, fits
 from ..patch.changeset import changes_between
+from ..patch.entry_points import edits_of
 from ..patch.left_out import with_record
 from ..patch.model import Commit, File, FileDiff, Files, Patch, Series, encode
 from ..patch.scope import is_test
@@ -71,7 +72,8 @@ def carry(
             for index, (commit, diff) in enumerate(mails)
         ]
     data = encode("".join(texts[:: -1 if patch.is_reversed else 1]))
-    return Carried(data if any(diff for _, diff in mails) else b"", carrier.folders, carrier.notes)
+    has_effect = any(diff for _, diff in mails) or edits_of(patch)
+    return Carried(data if has_effect else b"", carrier.folders, carrier.notes)
 
 
 class _Carrier:

@@ -14,6 +14,7 @@ from ..patch.scope import is_excluded
 from ..patch.series import SeriesLine, line_of, parse_patch
 from ..project.breakage import series_beside
 from ..project.dropping import Dropping
+from ..project.entry_verdicts import with_entry_points
 from ..project.judging import files_for, still_needed, verdicts_on
 from ..trees import Tree
 from ..trees.base import Installed
@@ -67,7 +68,8 @@ def fit(
     state, problems = apply_series(still_needed(series, tree)[0], files)
     if problems:  # a patch that this run added for another image is not yet known to be shared
         state, problems = apply_series(without_spent(series, tree), files)
-    verdict = judge_series(replace(series, patches=(patch,)), state)[0].verdict
+    alone = replace(series, patches=(patch,))
+    verdict = with_entry_points(alone, copy, judge_series(alone, state))[0].verdict
 
     if twin := carried_as(patch, series, is_missing=verdict == "needed"):
         raise AlreadyInSeries(f"The series already has this change, as {twin.name}.")

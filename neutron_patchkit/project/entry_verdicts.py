@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from ..patch import entry_points
+from ..patch.apply import lacking
 from ..patch.model import Patch, Series
 from ..shipping.declared import entry_files, table_in
+from ..shipping.sources import Overlay
 from ..trees.base import Installed
 from ..verdict.model import Evidence, Judgement, combine
 
@@ -24,10 +26,13 @@ def with_entry_points(series: Series, copy: Installed, of_code: list[Judgement])
         if not parts:
             judgements.append(code)
             continue
-        whole = combine([code, *parts] if patch.paths else parts)
+        has_code = any(commit.diffs for commit in patch.commits)
+        if not has_code:
+            parts += _left_out(patch, {**copy.read(patch.paths), **files})
+        whole = combine([code, *parts] if has_code else parts)
         # An entry point that is there already does not stop the rest of the patch.
         applies = {part.verdict for part in parts} <= {"needed", "contained"} and whole.verdict == "partial"
-        is_needed = applies and (code.verdict == "needed" or not patch.paths)
+        is_needed = applies and (code.verdict == "needed" or not has_code)
         judgements.append(Judgement("needed", whole.evidence) if is_needed else whole)
     return judgements
 
@@ -37,6 +42,13 @@ def is_put_on_later(patch: Patch, copy: Installed) -> bool:
     entries = entry_files([patch], copy)
     is_unlisted = bool(copy.record) and any(path not in copy.record for path in copy.read(entries))
     return is_unlisted or bool(copy.altered([*patch.paths, *entries]))
+
+
+def _left_out(patch: Patch, files: Overlay) -> Iterator[Judgement]:
+    """Yield a judgement for each hunk that a merge left out of the patch, and that these files need."""
+    present = {path: file for path, file in files.items() if file}
+    for problem in (problem for commit in patch.commits for problem in lacking(commit, present)):
+        yield Judgement("conflict", (Evidence("absent", problem.message, problem.path),))
 
 
 def _judge(patch: Patch, table: entry_points.Table) -> Iterator[Judgement]:

@@ -130,6 +130,8 @@ def test_refresh_keeps_the_entry_point_of_code_that_the_base_has(patchkit):
     newer = write("newer", {**BASE, "pkg/conf.py": NEW})
     patchkit("refresh", newer)
     assert "+    second" in Path("patches/p.patch").read_text()
+    assert judged(patchkit, newer) == ("needed", "keep")
+    assert judged(patchkit, write("base", {ENTRIES: BOTH}))[1] == "review"
     patchkit("overlay", newer, "-o", "out")
     assert snapshot("out") == {ENTRIES: BOTH.encode()}
 
