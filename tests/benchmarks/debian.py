@@ -72,7 +72,10 @@ def fetch(entry, folder, apt):
         for archive in home.glob("*.debian.tar.*"):
             run("tar", "-xf", archive, "--strip-components=1", "debian/patches", cwd=home)
         if series_of(home):
-            run("dpkg-source", "--no-check", "--skip-debianization", "-x", description, "source", cwd=home)
+            unpack = ["dpkg-source", "--no-check", "--skip-debianization", "-x", description, "source"]
+            if reason := (done := run(*unpack, cwd=home)).returncode and done.stderr:
+                print(f"{name} is left out: {reason}", file=sys.stderr)
+                return
             version = re.match(r"[^_]+_(\d+(?:\.\d+)*)", description.name)[1]
             wanted = f"{distribution or name.removeprefix('python-')}=={version}"
             run(sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", wanted, cwd=home)
