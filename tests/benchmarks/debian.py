@@ -146,7 +146,7 @@ def refusal(error, changes, installed, shipped):
     if not installed and (not problems or any(each.kind == "nothing-to-apply" for each in problems)):
         return "refused: changes no file of the wheel", False
     if not problems:
-        is_compiled = any(path.endswith((".c", ".h", ".pyx", ".rs")) for path in changes)
+        is_compiled = any(path.endswith((".c", ".h", ".pyx", ".rs", ".po")) for path in changes)
         if isinstance(error, kit.Refusal) and is_compiled:
             return "refused: compiled source", False
         return f"refused: {type(error).__name__}", True
