@@ -15,7 +15,7 @@ from ..trees import metadata
 from ..trees.base import Installed
 
 
-def update_record(copy: Installed, patched: Mapping[str, File | None]) -> None:
+def update_record(copy: Installed, ours: Mapping[str, File | None]) -> None:
     """Make RECORD the installer's, but for the patched files. None marks a deleted one."""
     for folder in copy.metadata_folders:
         shipped = copy.shipped_record(folder)
@@ -23,6 +23,8 @@ def update_record(copy: Installed, patched: Mapping[str, File | None]) -> None:
             continue
         kept_name = f"{folder}/{metadata.SHIPPED_RECORD}"
         record, kept = Path(copy.site, folder, "RECORD"), Path(copy.site, kept_name)
+        patched = {**_still_patched(copy, record, shipped), **ours}
+        patched.pop(kept_name, None)
         # In this order, a RECORD that lists the kept one always has it.
         if patched:
             _write(kept, shipped.data, like=record)
@@ -31,6 +33,15 @@ def update_record(copy: Installed, patched: Mapping[str, File | None]) -> None:
             _write(record, shipped.data, like=record)
             kept.unlink()
         files.remove_scratch(record.parent)
+
+
+def _still_patched(copy: Installed, record: Path, shipped: File) -> dict[str, File | None]:
+    """Return the files that RECORD rightly has as patched: a series on a sibling package shares it."""
+    before, now = (metadata.parse_record(data, str(record)) for data in (shipped.data, record.read_bytes()))
+    differing = [path for path in before | now if before.get(path) != now.get(path)]
+    found = copy.read(differing)
+    written = {path: file for path, file in found.items() if path in now and now[path].matches(file.data)}
+    return {**written, **{path: None for path in differing if path not in now and path not in found}}
 
 
 def _with_rows(record: bytes, changed: Mapping[str, File | None]) -> bytes:

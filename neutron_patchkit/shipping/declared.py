@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..errors import Refusal
 from ..patch import entry_points
 from ..patch.declarations import declarations
 from ..patch.model import File, Patch, Series, decode, encode
@@ -57,6 +58,19 @@ def plan_declared(series: Series, copy: Installed, pristine: Overlay) -> Declare
             declared.before.update({path: file} if file else {})
             declared.files[path] = (file or File(b""))._replace(data=encode(entry_points.table_text(table)))
     return declared
+
+
+def refuse_shared_entry_points(series: Series, copy: Installed, beside: Iterable[Series]) -> None:
+    """Fail if another series of the distribution changes them too, as one file would replace the other."""
+    edits = [edit for patch in series.patches for edit in entry_points.edits_of(patch)]
+    for other in beside if edits else ():
+        others = [edit for patch in other.patches for edit in entry_points.edits_of(patch)]
+        is_sibling = not {f"{other.package.name}/__init__.py", f"{other.package.name}.py"}.isdisjoint(
+            copy.record
+        )
+        if is_sibling and others and others != edits:
+            message = f"the series of {series.package.name} and {other.package.name} both change entry points"
+            raise Refusal(message, where=series.folder, hint="keep a distribution's patches in one series")
 
 
 def _homeless(series: Series) -> Iterator[Problem]:

@@ -15,7 +15,7 @@ from ..patch.scope import is_migration, is_test
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
 from .bringers import naming_bringers
-from .declared import plan_declared
+from .declared import plan_declared, refuse_shared_entry_points
 from .runnable import new_faults
 from .sources import Overlay
 
@@ -37,6 +37,7 @@ def plan_copy(
     pristine = copy.read(paths) if pristine is None else pristine
     base = {path: file for path, file in pristine.items() if file}
     after, problems = apply_series(series, base)
+    refuse_shared_entry_points(series, copy, beside)
     declared = plan_declared(series, copy, pristine)
     if problems := problems + declared.problems:
         raise ApplyError(problems, copy.name)

@@ -1,7 +1,7 @@
 import sys
 
 from neutron_patchkit.trees.metadata import parse_record
-from tests.support import PACKAGE, record, sh, snapshot, write
+from tests.support import PACKAGE, diff, record, sh, snapshot, write
 
 INFO = "pkg-1.0.dist-info"
 
@@ -36,3 +36,17 @@ def test_a_true_record_does_not_make_our_patch_look_like_upstreams(host, patchki
     patchkit("apply", host.tree)
     unmarked = write("copy", {path: data for path, data in snapshot(host.site).items() if "/" in path})
     assert patchkit("bump-check", unmarked, "--json", expect=None).json["patches"][0]["action"] == "review"
+
+
+def test_a_siblings_rows_outlast_our_rollback(host, patchkit):
+    install(host)
+    listing = host.site / INFO / "RECORD"
+    write(host.site, {"sib/__init__.py": "", listing: listing.read_text() + record({"sib/__init__.py": ""})})
+    write("more", {"q.patch": diff(None, "x = 1\n", "sib/extra.py")})
+    before = snapshot(host.site)
+    patchkit("apply", host.tree)
+    patchkit("apply", host.tree, "--package", "sib", "--patches", "more")
+    patchkit("rollback", host.tree)
+    assert "sib/extra.py" in listing.read_text() and "pkg/new/n.py" not in listing.read_text()
+    patchkit("rollback", host.tree, "--package", "sib")
+    assert snapshot(host.site) == before

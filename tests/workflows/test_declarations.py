@@ -218,3 +218,11 @@ def test_on_a_lone_wheel_a_requirement_is_called_out(patchkit):
     write(".", {"pkg-1.0-py3-none-any.whl": wheel(PACKAGE)})
     project({"p.patch": FIX + diff("a\n", "dep>=3\n", "requirements.txt")}, base="pkg-1.0-py3-none-any.whl")
     assert "requires dep>=3" in patchkit("overlay", "-o", "out", "--json").json["notes"][0]
+
+
+def test_two_series_cannot_both_change_one_distributions_entry_points(patchkit):
+    files = {**BASE, "sib/__init__.py": ""}
+    base = write("base", {**files, f"{INFO}/RECORD": record(files)})
+    project({"p.patch": SECOND}, base=base, extra='[tool.neutron-patchkit.packages.sib]\npatches = "more"')
+    write("more", {"q.patch": SECOND.replace("second", "third")})
+    assert "both change entry points" in patchkit("overlay", "-o", "out", expect=1).err
