@@ -16,6 +16,7 @@ from pathlib import Path
 
 import neutron_patchkit as kit
 from neutron_patchkit.patch.series import parse_series
+from neutron_patchkit.syntax.faults import BrokenCode
 
 # Debian's source package, then the distribution if that is not the same name without `python-`.
 SOURCES = """
@@ -87,12 +88,15 @@ def series_of(home):
     return parse_series(listing.read_text(), listing) if listing.exists() else []
 
 
-def gnu_changes(home):
+def gnu_changes(home, replaced=()):
     """Return each changed file's bytes before and after GNU patch. None if it refuses the series."""
     with tempfile.TemporaryDirectory(dir=home) as scratch:
         # Links are enough, as GNU patch replaces a file and never writes into it.
         work = Path(scratch, "work")
         run("cp", "-al", home / "source", work)
+        for path, data in dict(replaced).items():
+            (work / path).unlink()
+            (work / path).write_bytes(data)
         for line in series_of(home):
             options = [f"-p{line.strip}", *["-R"] * line.is_reversed, "-i", home / "patches" / line.name]
             if run("patch", "-F0", "-f", "-E", "-b", "-B", f"{scratch}/old/", *options, cwd=work).returncode:
@@ -107,12 +111,19 @@ def content(path):
     return path.read_bytes() if path.is_file() else None
 
 
+def in_wheel(path, old, shipped):
+    """Return where the wheel would have this file of the source."""
+    shorter = path.partition("/")[2]
+    is_below_root = path.startswith(("src/", "lib/")) or (old and shipped.get(shorter) == old)
+    return shorter if is_below_root else path
+
+
 def installed_changes(changes, shipped):
     """Return the changes to files that the wheel has, or would have, by their path in it."""
     folders = {path.rpartition("/")[0] for path in shipped} - {""}
     found = {}
     for path, (old, new) in changes.items():
-        inside = re.sub(r"^(?:src|lib)/", "", path)
+        inside = in_wheel(path, old, shipped)
         if inside in shipped or (old is None and inside.rpartition("/")[0] in folders):
             found[inside] = old, new
     return found
@@ -135,13 +146,23 @@ def outcome(home, wheel):
     except kit.PatchkitError as error:
         return *refusal(error, changes, installed, shipped), f"{error}"
     ours = {path: file and file.data for path, file in planned.files.items() if ".dist-info/" not in path}
-    theirs = {re.sub(r"^(?:src|lib)/", "", path): new for path, (_, new) in changes.items()}
+    places = {path: in_wheel(path, old, shipped) for path, (old, _) in changes.items()}
+    # Where Debian's tarball is not the wheel's source, GNU patch gets the wheel's file.
+    unlike = {
+        p: shipped[at]
+        for p, at in places.items()
+        if changes[p][0] not in (None, shipped.get(at, changes[p][0]))
+    }
+    changes = (gnu_changes(home, unlike) or {}) if unlike else changes
+    theirs = {places[path]: new for path, (_, new) in changes.items()}
     wrong = [path for path in sorted({*ours, *installed}) if ours.get(path, 0) != theirs.get(path, 1)]
     return ("OTHER BYTES", True, " ".join(wrong)) if wrong else (SAME, False, "")
 
 
 def refusal(error, changes, installed, shipped):
     """Return the cause of a refusal, and whether the sources and the wheel fail to bear it out."""
+    if isinstance(error, BrokenCode):
+        return "refused: the patched code uses a missing name", True
     problems = getattr(error, "problems", [])
     if not installed and (not problems or any(each.kind == "nothing-to-apply" for each in problems)):
         return "refused: changes no file of the wheel", False
@@ -161,11 +182,13 @@ def problem_cause(problem, installed, shipped):
         return "the wheel's file is not the source's", False
     if path in shipped or problem.kind in ("mismatch", "missing", "nothing-to-apply"):
         return problem.kind, True
-    if re.fullmatch(r"setup\.(?:py|cfg)|pyproject\.toml|requirements\.txt|.*\.egg-info/.*", path):
+    if re.fullmatch(
+        r"setup\.(?:py|cfg)|pyproject\.toml|requirements(?:/default|/base)?\.txt|.*\.egg-info/.*", path
+    ):
         return "packaging or requirements", False
     if re.search(r"\.(?:c|h|cpp|pyx|pxd|rs)$|Cargo\.", path):
         return "compiled source", False
-    if re.match(r"(?:etc|bin|scripts)/", path) or any(
+    if path.startswith("etc/") or any(
         ".data/" in name and name.endswith(f"/{Path(path).name}") for name in shipped
     ):
         return "configuration or scripts", False
