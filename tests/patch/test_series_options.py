@@ -86,3 +86,11 @@ def test_quilt_reads_a_line_with_excluded_files():
 def test_unreadable_globs_are_refused(patchkit, rest):
     project({"fix.patch": FIX, "series": f"fix.patch # patchkit: exclude{rest}\n"}, base="tree")
     assert "series:1: cannot read the globs" in patchkit("overlay", "-o", "out", expect=2).err
+
+
+def test_exclude_for_one_patch_covers_another_package(patchkit):
+    write("tree", {"lib2/__init__.py": "q = 1\n"})
+    patch = FIX + diff("q = 1\n", "q = 2\n", "lib2/__init__.py")
+    project({"fix.patch": patch, "series": "fix.patch # patchkit: exclude lib2/\n"}, base="tree")
+    result = patchkit("overlay", "-o", "out", "--json").json
+    assert (result["files"], result["skipped"]) == (["pkg/conf.py"], ["lib2/__init__.py"])
