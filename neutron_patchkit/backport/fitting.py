@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
-from ..patch.apply import apply_patch, apply_series, unshippable
+from ..patch.apply import apply_patch, apply_series, is_idle, nothing_to_apply, unshippable
 from ..patch.levels import at_its_level, refuse_wrong_levels
 from ..patch.model import File, Files, Patch, Series
 from ..patch.problems import ApplyError
 from ..patch.scope import is_excluded
+from ..patch.scoping import scoped
 from ..patch.series import SeriesLine, line_of, parse_patch
 from ..project.breakage import series_beside
 from ..project.dropping import Dropping
@@ -64,10 +65,11 @@ def fit(
         patch = _read_new(source, series, copy, options)
     name = old.name if old else file_name(options.name, source.filename, patch, series)
     patch = patch._replace(name=name, path=series.folder / name)
-    files = files_for(replace(series, patches=(*series.patches, patch)), copy)
-    state, problems = apply_series(still_needed(series, tree)[0], files)
+    whole = scoped(replace(series, patches=(*series.patches, patch)), copy)
+    patch, files = whole.patches[-1], files_for(whole, copy)
+    state, problems = apply_series(scoped(still_needed(series, tree)[0], copy), files)
     if problems:  # a patch that this run added for another image is not yet known to be shared
-        state, problems = apply_series(without_spent(series, tree), files)
+        state, problems = apply_series(scoped(without_spent(series, tree), copy), files)
     alone = replace(series, patches=(patch,))
     verdict = with_entry_points(alone, copy, judge_series(alone, state))[0].verdict
 
@@ -77,6 +79,8 @@ def fit(
         refuse_if_taken(patch, source.data, series)
     if outside := list(unshippable(patch, series.package)):
         raise ApplyError(outside, tree.name)
+    if is_idle(patch):
+        raise ApplyError([nothing_to_apply(patch, series.package)], tree.name)
     if problems:
         raise ApplyError(problems, f"{tree.name}, before {name} is added")
     if verdict == "contained":

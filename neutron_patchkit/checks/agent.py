@@ -69,11 +69,12 @@ def find_module(name: str) -> Any:
 
 def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
     """Each file as Python would find it."""
-    folders = list(importlib.import_module(package).__path__)
+    module = importlib.import_module(package)
+    folder = next(iter(getattr(module, "__path__", ())), None) or str(module.__file__)
     found = {}
     for path in paths:
         parts = path[:-3].split("/")
-        place, spec = os.path.join(folders[0], path.partition("/")[2]), None
+        place, spec = os.path.join(os.path.dirname(folder), path), None
         if path.endswith(".py") and all(part.isidentifier() for part in parts):
             spec = find_module(".".join(parts[:-1] if parts[-1] == "__init__" else parts))
             # After a module has become a package, or the reverse, its old file is simply gone.
@@ -87,7 +88,10 @@ def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
                 if spec and spec.origin == place and spec.loader.get_code(spec.name) != code:
                     raise AssertionError(f"Python would run stale bytecode in place of {place}")
             found[path] = [base64.b64encode(data).decode(), os.stat(place).st_mode & 0o7777]
-    return {"folder": folders[0], "files": found}
+    above = {"/".join(path.split("/")[:depth]) for path in paths for depth in range(path.count("/") + 1)}
+    places = {name: os.path.join(os.path.dirname(folder), name) for name in above}
+    listings = {name: os.listdir(place) for name, place in places.items() if os.path.isdir(place)}
+    return {"folder": folder, "files": found, "listings": listings}
 
 
 class Originals:

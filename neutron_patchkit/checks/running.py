@@ -11,7 +11,8 @@ from ..fs import files
 from ..patch.apply import apply_commit
 from ..patch.entry_points import edits_of
 from ..patch.model import File, Files, Series
-from ..patch.scope import is_test
+from ..patch.scope import is_test, top_of
+from ..patch.scoping import possible_paths, scoped
 from ..syntax.faults import module_name
 from ..verdict.series import judge_series
 from .entry_points import entry_point_faults
@@ -44,7 +45,9 @@ def run_checks(
     sources = [patch.check_file for series in every for patch in series.patches if patch.check_file.exists()]
     answer = ask(
         {
-            "packages": {series.package.name: sorted({*series.paths, *(expected or ())}) for series in every},
+            "packages": {
+                series.package.name: sorted({*possible_paths(series), *(expected or ())}) for series in every
+            },
             "checks": [
                 (path.name, base64.b64encode(files.read_bytes(path, limits.DOCUMENT_BYTES)).decode())
                 for path in sources
@@ -52,6 +55,7 @@ def run_checks(
             "container": container,
         }
     )
+    every = [scoped(series, _Seen(answer["packages"][series.package.name])) for series in every]
     checks = [
         check
         for series in every
@@ -69,6 +73,21 @@ def run_checks(
         detail = row["value"] if isinstance(row["value"], str) else ""
         checks.append(Check(row["name"], row["passed"], detail, row.get("skipped", False)))
     return checks, answer["machine"]
+
+
+class _Seen:
+    """The folders around a series' files, as the other Python listed them."""
+
+    record = top_level = ()
+
+    def __init__(self, outcome: dict[str, Any]) -> None:
+        self._listings: dict[str, list[str]] = outcome["value"]["listings"] if outcome["passed"] else {}
+
+    def listing(self, folder: str) -> list[str]:
+        return self._listings.get(folder, [])
+
+    def names(self) -> Iterator[str]:
+        return iter(())
 
 
 def _built_in(
@@ -97,7 +116,8 @@ def _loaded(outcome: dict[str, Any]) -> dict[str, File]:
 def _imports(every: list[Series], outcomes: Json, ask: Callable[[Json], Json]) -> Iterator[Check]:
     """Import the touched modules. One fails if it lacks a name, and did not fail alike without the series."""
     loaded = {path: file for each in every for path, file in _loaded(outcomes[each.package.name]).items()}
-    modules = sorted(module_name(path) for path in loaded if _is_importable(path))
+    touched = {path for series in every for path in series.paths}
+    modules = sorted(module_name(path) for path in touched & loaded.keys() if _is_importable(path))
     if not modules:
         return
     failures = _import_failures(modules, {}, ask)
@@ -106,7 +126,7 @@ def _imports(every: list[Series], outcomes: Json, ask: Callable[[Json], Json]) -
     for series in every:
         broken, unsettled = list[str](), list[str]()
         for name, failure in failures.items():
-            if name.partition(".")[0] == series.package.name:
+            if name.partition(".")[0] in map(top_of, series.paths):
                 is_new = name in suspects and before.get(name, {}).get("error") != failure["error"]
                 (broken if is_new else unsettled).append(f"{name} ({failure['place']}: {failure['error']})")
         detail = "; ".join(broken or (f"not importable on its own: {each}" for each in unsettled))

@@ -60,7 +60,7 @@ class Installation:
 
     @lazy
     def debian(self) -> dpkg.Debian:
-        return dpkg.owner_of(f"{self.path}/{self.copy.package.name}/__init__.py")
+        return dpkg.owner_of(f"{self.path}/{self.copy.main_file}")
 
     @lazy
     def mark(self) -> Mark | None:
@@ -83,7 +83,9 @@ class Installation:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """On the package's own folder, so that runs with different state folders exclude each other too."""
-        with files.locked(self.path / self.copy.package.name, wait=False):
+        # A single file has no folder of its own, and writing the mark locks site-packages.
+        folder = self.path.parent if self.copy.is_single_file else self.path / self.copy.package.name
+        with files.locked(folder, wait=False):
             self.state.refuse_other_users()
             yield
 

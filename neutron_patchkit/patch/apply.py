@@ -32,6 +32,8 @@ def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Pro
         failures = apply_patch(patch, state, split)
         _refuse_if_cut_short(patch, failures)
         problems += failures
+    if all(map(is_idle, series.patches)):
+        problems += [nothing_to_apply(patch, series.package) for patch in series.patches]
     return state, problems
 
 
@@ -61,8 +63,17 @@ def unshippable(patch: Patch, package: Package) -> Iterator[Problem]:
         if not all(can_skip(path, package) for path in diff.paths):
             message = f"outside {package.name}/, so an overlay cannot carry the change"
             yield Problem(str(patch.path), diff.patch_line, diff.path, "not-shippable", message)
-    if not patch.paths and not edits_of(patch):
-        yield Problem(str(patch.path), 1, "", "nothing-to-apply", f"changes nothing in {package.name}/")
+    for diff, reason in (each for commit in patch.commits for each in commit.misplaced):
+        yield Problem(str(patch.path), diff.patch_line, diff.path, "not-shippable", reason)
+
+
+def nothing_to_apply(patch: Patch, package: Package) -> Problem:
+    return Problem(str(patch.path), 1, "", "nothing-to-apply", f"changes nothing in {package.name}/")
+
+
+def is_idle(patch: Patch) -> bool:
+    """Tell whether the patch changes neither an installed file nor an entry point or requirement."""
+    return not patch.paths and not edits_of(patch)
 
 
 def apply_commit(

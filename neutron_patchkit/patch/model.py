@@ -170,6 +170,8 @@ class Commit(NamedTuple):
     """The folder that holds the package in the project's repository, such as `src/`."""
     left_out: tuple[FileDiff, ...] = ()
     """The hunks that a merge left out, which the base must not need."""
+    misplaced: tuple[tuple[FileDiff, str], ...] = ()
+    """Those of `outside` that a tree shows to matter, each with the reason that it cannot be applied."""
     packaging: tuple[FileDiff, ...] = ()
     """Those of `outside` that are read for entry points and requirements."""
 

@@ -7,20 +7,34 @@ from ..errors import PatchkitError
 from .declarations import is_packaging
 from .model import Commit, FileDiff, Package
 
-# Anything outside the package that is not listed here is taken to change the installation.
-_NEVER_INSTALLED = re.compile(
-    r"(?:docs?|api-ref|api-guide|releasenotes|news|changelog(?:\.d)?|changes|specs|examples?|tests?|testing"
+COMPILED_SOURCES = (
+    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu"),
+    *(".pyx", ".pxd", ".pxi", ".rs", ".go", ".f", ".f90"),
+)
+_SHAPES_INSTALLATION = re.compile(
+    r"(?:etc|bin)/|(?:src/)?[^/]*\.egg-info/(?:entry_points|requires)\.txt$"
+    r"|(?:setup\.(?:py|cfg)|pyproject\.toml|requirements\.(?:txt|in)|(?:hatch|pdm)_build\.py"
+    r"|requirements/(?:base|default|main|install|runtime|prod\w*)\.(?:txt|in))$"
+    r"|(?:.*/)?(?:meson\.build|CMakeLists\.txt|Cargo\.(?:toml|lock))$"
+)
+# These names only settle what a tree cannot: a checkout has them too, and so may a careless neighbour.
+_FOR_DEVELOPERS = re.compile(
+    r"(?i:docs?|api-ref|api-guide|releasenotes|news|changelog(?:\.d)?|changes|specs|examples?|tests?|testing"
     r"|benchmarks?|tools|devstack|vagrant|playbooks|roles|rally-jobs|zuul\.d|ci|gate|debian)/"
     r"|\.|[^/]*\.(?:md|rst)$"
     r"|(?:README|CHANGE|NEWS|HISTORY|AUTHORS|CONTRIBUT|HACKING|LICEN[CS]E|COPYING|NOTICE|TODO)[^/]*$"
-    r"|(?:tox\.ini|noxfile\.py|pytest\.ini|mypy\.ini|conftest\.py|bindep\.txt|zuul\.yaml|Makefile"
-    r"|(?:test|doc|dev)-requirements\.txt|lower-constraints\.txt)$"
+    r"|(?:noxfile|conftest|tests?|test_\w*)\.py$"
 )
 
 
 def is_test(path: str) -> bool:
     """Narrow on purpose: `testing/` or `test.py` may be code that runs in production."""
     return "/tests/" in path
+
+
+def top_of(path: str) -> str:
+    """Return the top-level package or module that an installed path belongs to."""
+    return path.partition("/")[0].removesuffix(".py")
 
 
 def is_migration(path: str) -> bool:
@@ -35,12 +49,24 @@ def is_excluded(path: str, package: Package) -> bool:
     return any(fnmatchcase(path, glob + "*" if glob.endswith("/") else glob) for glob in package.exclude)
 
 
+def is_for_developers(path: str) -> bool:
+    """Tell whether custom keeps this path of a repository out of the installation."""
+    return bool(_FOR_DEVELOPERS.match(path))
+
+
+def shapes_installation(path: str) -> bool:
+    """Tell whether this path of a repository is packaging metadata, configuration or a compiled source."""
+    is_built = _SHAPES_INSTALLATION.match(path) or path.endswith(COMPILED_SOURCES)
+    return bool(is_built) and not is_for_developers(path)
+
+
 def can_skip(path: str, package: Package) -> bool:
-    return bool(_NEVER_INSTALLED.match(path)) or is_excluded(path, package)
+    is_left_out = path.startswith(f"{package.name}/")
+    return is_left_out or not shapes_installation(path) or is_excluded(path, package)
 
 
 def sort_diffs(message: str, diffs: list[FileDiff], package: Package, where: object) -> Commit:
-    inside_package = re.compile(rf"((?:src/|lib/)?)({re.escape(package.name)}/.*)", re.S)
+    inside_package = re.compile(rf"((?:src/|lib/)?)({re.escape(package.name)}(?:/.*|\.py))", re.S)
     inside, outside, root = [], [], ""
     for diff in diffs:
         found = {path: inside_package.match(path) for path in diff.paths if not is_excluded(path, package)}

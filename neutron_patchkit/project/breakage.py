@@ -7,6 +7,7 @@ from ..patch.apply import Split, apply_patch
 from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.scope import is_test
+from ..patch.scoping import scoped
 from ..patch.series import load_series
 from ..shipping.runnable import new_faults
 from ..syntax.faults import Fault, module_name
@@ -51,6 +52,7 @@ def _faults(
     series: Series, copy: Installed, verdicts: Sequence[PatchVerdict]
 ) -> Iterator[tuple[Patch, Fault]]:
     """Yield the faults of the needed patches' end result, each with the patch that most likely brings it."""
+    series = scoped(series, copy)
     state = base = files_for(series, copy)
     applied, waiting = list[Patch](), list[Patch]()
     split: Split = {}

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from ..errors import PatchkitError
 from ..fs.files import StrPath
-from ..patch.apply import apply_series, unshippable
+from ..patch.apply import apply_series, is_idle, unshippable
 from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Commit, File, Files, Series
 from ..patch.scope import is_test, runtime_diffs
+from ..patch.scoping import scoped
 from ..patch.sighting import Sighting
 from ..shipping.requirements import check_requirements
 from ..syntax.faults import Fault
@@ -58,6 +59,7 @@ def verdicts_on(
 ) -> Iterator[PatchVerdict]:
     for copy in copies:
         refuse_wrong_levels(series, copy.read, copy.name)
+    series = scoped(series, *copies)
     made_for = OldBase(series, old_base, notes).before
     columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
     columns = {copy: with_entry_points(series, copy, column) for copy, column in columns.items()}
@@ -69,6 +71,10 @@ def verdicts_on(
         action, advice = _ACTIONS.get(overall.verdict, "review"), ADVICE[overall.verdict]
         if overall.verdict == "needed" and any(unshippable(patch, series.package)):
             action, advice = "review", "review: it changes files that an overlay cannot carry"
+        elif overall.verdict == "contained" and any(commit.misplaced for commit in patch.commits):
+            action, advice = "review", "review: it also changes installed files that were not judged"
+        elif overall.verdict == "needed" and is_idle(patch):
+            advice = "keep or drop: nothing of it is installed"
         elif overall.verdict == "contained" and any(is_put_on_later(patch, copy) for copy in copies):
             action, advice = "review", "review: it was put on after installation, perhaps by our own overlay"
         elif overall.verdict == "needed" and (
@@ -175,7 +181,8 @@ def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series
     dropping = Dropping([series])
     if not copies or not dropping.has_other_series():
         return series, []
-    if not any(apply_series(series, copy.read(series.paths))[1] for copy in copies):
+    installed = scoped(series, *copies)
+    if not any(apply_series(installed, copy.read(installed.paths))[1] for copy in copies):
         return series, []
     shared = [patch.name for patch in series.patches if dropping.holders(series, patch)]
     verdicts = verdicts_on(series, copies, series.package.upstream, []) if shared else ()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..errors import PatchkitError
 from ..patch.model import Series
+from ..patch.scoping import possible_paths
 from ..trees import Tree, TreeLike
 from .model import CLUSTER, COLLECTION, Image, Project, short_name
 
@@ -57,7 +58,7 @@ def targets_of(subject: Subject, tree: TreeLike | None = None) -> list[Target]:
     for target in targets:
         target.tree.share_with(targets[0].tree)
         for each in target.series:
-            target.tree.expect(each.package, each.paths)
+            target.tree.expect(each.package, possible_paths(each))
     return targets
 
 

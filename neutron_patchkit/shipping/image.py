@@ -10,6 +10,7 @@ from ..oci.publish import Destination
 from ..oci.reference import LocalReference, Reference, parse_image
 from ..patch.changeset import ChangeSet
 from ..patch.model import Series
+from ..patch.scoping import scoped
 from ..trees.image import PATCHES_LABEL, ImageTree
 from .layer import layer_members
 from .plan import plan_copy
@@ -34,8 +35,9 @@ def plan_image(
 ) -> tuple[Addition, ChangeSet]:
     members: Members = {}
     total = ChangeSet()
-    for series in every:
-        copy = tree.open_on(image, series.package)
+    copies = [tree.open_on(image, series.package) for series in every]
+    every = list(map(scoped, every, copies))
+    for series, copy in zip(every, copies, strict=True):
         changes = plan_copy(series, copy, beside=[each for each in every if each is not series])
         own = layer_members(changes, mtime, copy.locate)
         members |= own | inherit_access(own, copy.view, mtime)

@@ -11,7 +11,8 @@ from ..patch.changeset import ChangeSet, changes_between
 from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Series
 from ..patch.problems import ApplyError
-from ..patch.scope import is_migration, is_test
+from ..patch.scope import COMPILED_SOURCES, is_migration, is_test, top_of
+from ..patch.scoping import scoped
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
 from .bringers import naming_bringers
@@ -22,18 +23,14 @@ from .sources import Overlay
 _PYC_HEADER = 16
 
 
-_COMPILED_SOURCES = (
-    *(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu"),
-    *(".pyx", ".pxd", ".pxi", ".rs", ".go", ".f", ".f90"),
-)
-
-
 def plan_copy(
     series: Series, copy: Installed, pristine: Overlay | None = None, beside: Iterable[Series] = ()
 ) -> ChangeSet:
     """`pristine` stands in for the copy's own files, on a host that is already patched."""
     refuse_wrong_levels(series, copy.read, copy.name)
+    series, beside = scoped(series, copy), list(beside)
     paths = series.paths
+    _refuse_shared_files(series, copy, beside)
     pristine = copy.read(paths) if pristine is None else pristine
     base = {path: file for path, file in pristine.items() if file}
     after, problems = apply_series(series, base)
@@ -64,6 +61,16 @@ def plan_copy(
     )
 
 
+def _refuse_shared_files(series: Series, copy: Installed, beside: list[Series]) -> None:
+    """Each series starts from the base's file, so one's result would replace the other's."""
+    in_siblings = {path for path in series.paths if top_of(path) != series.package.name}
+    for other in beside if in_siblings else ():
+        if shared := sorted(in_siblings & scoped(other, copy).paths):
+            message = f"the series of {series.package.name} and {other.package.name} both change {shared[0]}"
+            hint = "keep a distribution's patches in one series, or name the file in one's `exclude`"
+            raise Refusal(message, where=series.folder, hint=hint)
+
+
 def refuse_broken(
     base: Overlay, changed: Overlay, copy: Installed, beside: Iterable[Series] = ()
 ) -> list[str]:
@@ -83,7 +90,7 @@ def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
     listing = cache(copy.listing)
     for path in (path for path, exists in exists_after.items() if exists):
         folder, name = posixpath.split(path)
-        if name.endswith(_COMPILED_SOURCES) and not is_test(path):
+        if name.endswith(COMPILED_SOURCES) and not is_test(path):
             yield f"{path} is the source of a compiled module, which an overlay does not rebuild"
         if name.endswith(".po") and f"{name[:-3]}.mo" in listing(folder):
             yield f"Python would read the compiled {path[:-3]}.mo in place of {path}"
@@ -101,4 +108,5 @@ def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
                 yield f"Python would import {marker} in place of {path}"
             for other in listing(folder):
                 if other.endswith(".so") and re.fullmatch(rf"{re.escape(stem)}(\.[^.]+)?\.so", other):
-                    yield f"Python would import the compiled {folder}/{other} in place of {path}"
+                    compiled = posixpath.join(folder, other)
+                    yield f"Python would import the compiled {compiled} in place of {path}"

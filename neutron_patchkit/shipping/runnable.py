@@ -12,6 +12,7 @@ from ..fs import cache
 from ..patch.apply import apply_patch
 from ..patch.changeset import changes_between
 from ..patch.model import Series, encode
+from ..patch.scoping import scoped
 from ..syntax import ruff
 from ..syntax.faults import Fault
 from ..trees.base import Installed
@@ -63,7 +64,9 @@ def _patched_by(others: Iterable[Series], copy: Installed) -> Overlay:
     """Return the files that other series change. A patch that does not apply may be there already."""
     changes = {}
     for series in others:
-        state = base = copy.read(series.paths) if copy.listing(series.package.name) else {}
+        is_there = copy.listing(series.package.name) or f"{series.package.name}.py" in copy.listing("")
+        series = scoped(series, copy)
+        state = base = copy.read(series.paths) if is_there else {}
         for patch in series.patches if base else ():
             trial = dict(state)
             state = state if apply_patch(patch, trial) else trial

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ..errors import DamagedError, PatchkitError, TransientError
 from ..patch.model import File, decode
+from ..patch.scope import top_of
 from ..trees import metadata
 from ..trees.base import Installed
 
@@ -82,7 +83,9 @@ class Reading:
     def users(self) -> Iterator[str]:
         """Yield the package, and those of the distributions beside it that require it."""
         package = self._copy.package
-        yield package.name
+        yield from dict.fromkeys(
+            [package.name, *(top_of(path) for path in self._touched if path.endswith(".py"))]
+        )
         folders = [name for name in self.listing("") if name.endswith(".dist-info")]
         if len(folders) < 2:
             return

@@ -11,6 +11,7 @@ from .. import limits
 from ..errors import NoPackageError, PatchkitError
 from ..patch import entry_points
 from ..patch.model import File, Package, decode
+from ..patch.scope import top_of
 from ..runtime.lazy import lazy
 from . import metadata
 
@@ -41,8 +42,22 @@ class Installed(ABC):
     def listing(self, folder: str) -> Mapping[str, bool]:
         """For each name in a folder, whether it is a folder. Empty if there is no such folder."""
 
+    @lazy
+    def is_single_file(self) -> bool:
+        """Whether it is one module, such as six.py, and no folder."""
+        name = self.package.name
+        return "__init__.py" not in self.listing(name) and f"{name}.py" in self.listing("")
+
+    @property
+    def main_file(self) -> str:
+        """The file that importing it runs."""
+        return self.package.name + (".py" if self.is_single_file else "/__init__.py")
+
     def names(self) -> Iterator[str]:
         """Every file of the package, without bytecode."""
+        if self.is_single_file:
+            yield self.main_file
+            return
         folders, count = [self.package.name], 0
         while folders:
             folder = folders.pop()
@@ -61,9 +76,9 @@ class Installed(ABC):
             if path.endswith(".py"):
                 folder, stem = posixpath.split(path[:-3])
                 stems[folder].add(stem)
-                stems[f"{folder}/__pycache__"].add(stem)
+                stems[posixpath.join(folder, "__pycache__")].add(stem)
         return sorted(
-            f"{folder}/{name}"
+            posixpath.join(folder, name)
             for folder in stems
             for name in self.listing(folder)
             if name.endswith(".pyc") and name.partition(".")[0] in stems[folder]
@@ -130,6 +145,14 @@ class Installed(ABC):
         message = f"patchkit patched this copy, and {kept} is gone"
         raise PatchkitError(message, where=self.name, hint=f"reinstall {metadata.project_of(folder)}")
 
+    @lazy
+    def top_level(self) -> set[str]:
+        """The packages and modules that the distribution says it installed. Empty if it does not say."""
+        if self.record:
+            return set(filter(str.isidentifier, map(top_of, self.record))) - {"__pycache__"}
+        lists = self.read([f"{folder}/{metadata.TOP_LEVEL}" for folder in self.metadata_folders])
+        return {name for file in lists.values() for name in decode(file.data).split()}
+
     def altered(self, paths: Iterable[str]) -> list[str]:
         """Return those files whose bytes differ from a hash that RECORD gives them."""
         hashed = [path for path in paths if path in self.record and self.record[path].algorithm]
@@ -138,7 +161,7 @@ class Installed(ABC):
     def is_recorded(self, path: str, file: File | None) -> bool:
         """Tell whether RECORD vouches for these bytes at `path`, or for there being no such file."""
         if file is None:
-            return f"{self.package.name}/__init__.py" in self.record and path not in self.record
+            return self.main_file in self.record and path not in self.record
         return path in self.record and self.record[path].matches(file.data)
 
 
@@ -163,7 +186,10 @@ class Listed(Installed):
                 if last in self._folders[path]:
                     break
                 self._folders[path][last], is_folder = is_folder, True
-        places = {top + root: self._folders.get(top + root + package.name, {}) for root in SOURCE_ROOTS}
+        places = {
+            place: held_at(package, place, lambda folder: self._folders.get(folder, {}))
+            for place in (top + root for root in SOURCE_ROOTS)
+        }
         self.root = only_copy(package, name, places)
 
     def listing(self, folder: str) -> Mapping[str, bool]:
@@ -189,8 +215,14 @@ class Listed(Installed):
         return members
 
 
+def held_at(package: Package, place: str, listing: Callable[[str], Collection[str]]) -> Collection[str]:
+    """Return the names in the package's folder at this place, or else its single file if that is there."""
+    names, module = listing(posixpath.join(place, package.name)), f"{package.name}.py"
+    return [module] if "__init__.py" not in names and module in listing(place.rstrip("/")) else names
+
+
 def only_copy(package: Package, where: object, listings: Mapping[str, Collection[str]]) -> str:
-    """The one place that has the package, given what its folder holds in each."""
+    """The one place that has the package, given what `held_at` finds in each."""
     places = [place for place, names in listings.items() if "__init__.py" in names]
     places = places or [place for place, names in listings.items() if set(names) - {"__pycache__"}]
     if not places:

@@ -11,7 +11,7 @@ from .. import limits
 from ..errors import PatchkitError
 from ..fs.files import seen_from
 from ..patch.model import File, Package
-from .base import SITE_FOLDERS, SOURCE_ROOTS, Installed, Tree, only_copy
+from .base import SITE_FOLDERS, SOURCE_ROOTS, Installed, Tree, held_at, only_copy
 
 _DEEPEST_SITE = 8
 _NOT_STORED = ("proc", "sys", "dev", "run")
@@ -80,8 +80,10 @@ class FolderTree(Tree):
         raise PatchkitError("cannot tell which interpreter runs this folder", where=self.name, hint=hint)
 
     def folder(self, package: Package) -> Folder:
-        def listings(places: Collection[str]) -> dict[str, dict[str, bool]]:
-            return {place: _listing(self.root / place / package.name) for place in places}
+        def listings(places: Collection[str]) -> dict[str, Collection[str]]:
+            return {
+                place: held_at(package, place, lambda name: _listing(self.root / name)) for place in places
+            }
 
         places = listings(SOURCE_ROOTS)
         # A checkout's own virtual environments are not what is meant, but a venv's site-packages is.

@@ -35,7 +35,7 @@ class InImage(Installed):
 
     def view(self, path: str) -> RootFs:
         """Where to look for `path`. Bytecode that is not there must not cost a pull of every layer."""
-        return self._installed if "/__pycache__" in path else self.root
+        return self._installed if "/__pycache__" in f"/{path}" else self.root
 
     def locate(self, path: str) -> str:
         """Where a file belongs in a layer. Through a symlink such as lib64, it would have no effect."""
@@ -77,7 +77,7 @@ class InImage(Installed):
         )
         for folder, name in map(posixpath.split, paths):
             if name.endswith(".py") and len(self._installed.layers) < len(self.root.layers):
-                yield f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
+                yield posixpath.join(folder, "__pycache__", f"{name[:-3]}.{tag}.pyc")
 
 
 class ImageTree(Tree):

@@ -7,7 +7,7 @@ from ..documents import dig
 from ..oci.manifest import PlatformImage
 from ..oci.rootfs import RootFs
 from ..patch.model import Package, decode
-from .base import SITE_FOLDERS, only_copy
+from .base import SITE_FOLDERS, held_at, only_copy
 from .metadata import is_named_after
 
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -44,7 +44,12 @@ class ImagePython:
         return "\n".join(decode(data) for _, data in self._root.read(paths).values())
 
     def _has(self, site: str, package: Package) -> bool:
-        return bool(self._root.find(self._root.resolve(f"{site}/{package.name}/__init__.py")))
+        return bool(self._root.find(self._main_file(site, package)))
+
+    def _main_file(self, site: str, package: Package) -> str:
+        """The package's `__init__.py`, or without one, where it would be as a single file."""
+        marker = self._root.resolve(f"{site}/{package.name}/__init__.py")
+        return marker if self._root.find(marker) else self._root.resolve(f"{site}/{package.name}.py")
 
     def site_of(self, package: Package, where: str) -> str:
         """The folder from which the package is imported. Where that is in doubt, there must be only one."""
@@ -72,12 +77,14 @@ class ImagePython:
             return preferred[0]
         folders = copies or self._sites()  # a namespace package has no __init__.py
         return only_copy(
-            package, where, {site: root.listing(root.resolve(f"{site}/{package.name}")) for site in folders}
+            package,
+            where,
+            {site: held_at(package, site, lambda name: root.listing(root.resolve(name))) for site in folders},
         )
 
     def anchors(self, site: str, package: Package) -> list[str]:
         """Files of the layers that installed the package: those below need no listing. Empty if unknown."""
-        marker = self._root.resolve(f"{site}/{package.name}/__init__.py")
+        marker = self._main_file(site, package)
         beside = self._root.down_to([marker]).listing(site)
         is_installed_there = any(is_named_after(package, name) for name in beside)
         # Without the version, no name can be guessed for bytecode that is out of sight.

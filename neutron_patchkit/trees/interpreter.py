@@ -10,6 +10,10 @@ from .base import Installed, Tree
 from .folder import Folder
 
 
+def _is_source(path: Path) -> bool:
+    return path.suffix == ".py" and path.is_file()
+
+
 class InterpreterTree(Tree):
     def __init__(self, python: str) -> None:
         super().__init__(f"python:{python}")
@@ -28,14 +32,16 @@ class InterpreterTree(Tree):
 
     def folder(self, package: Package) -> Folder:
         folders = ask([self.python], {"locate": package.name})["folders"]
-        if len(folders) != 1 or not Path(folders[0]).is_dir():
+        if len(folders) != 1 or not (Path(folders[0]).is_dir() or _is_source(Path(folders[0]))):
             found = (
                 f"imports {package.name} from {', '.join(folders)}"
                 if folders
                 else f"has no package {package.name}"
             )
             raise PatchkitError(
-                found, where=self.name, hint="only a package in one plain folder can be patched"
+                found,
+                where=self.name,
+                hint="only a package in one plain folder, or a .py file, can be patched",
             )
         site = Path(folders[0]).parent
         return Folder(package, self.name, site, site)

@@ -133,7 +133,8 @@ def _claims(package: Package, folders: list[str], read: Reader) -> dict[str, _Cl
         paths = {row.partition(",")[0].lstrip('"./') for file in lists for row in _words(file)}
         if paths:
             has_part = any(path.startswith(f"{package.name}/") for path in paths)
-            claims[folder] = _Claim(f"{package.name}/__init__.py" in paths, has_part, has_part)
+            is_owner = not paths.isdisjoint([f"{package.name}/__init__.py", f"{package.name}.py"])
+            claims[folder] = _Claim(is_owner, has_part, has_part or is_owner)
         elif top_level := found.get(f"{folder}/{TOP_LEVEL}"):
             is_listed = package.name in _words(top_level)
             claims[folder] = _Claim(is_listed, is_listed, is_listed)

@@ -11,14 +11,14 @@ from ..patch.model import File, Package
 from ..patch.scope import is_test
 from ..upstream.repository import Repository
 from ..urls import redact
-from .base import SOURCE_ROOTS, Installed, Listed, Tree
+from .base import Installed, Listed, Tree
 
 
 class Revision(Listed):
     def __init__(
         self, package: Package, name: str, repository: Repository, commit: str, version: str = ""
     ) -> None:
-        self._blobs = repository.blobs(commit, [root + package.name for root in SOURCE_ROOTS])
+        self._blobs = repository.blobs(commit, ["."])
         self._has_fetched = False
         super().__init__(package, name, self._blobs, self._files)
         self.repository, self.version, self.commit = repository, version, commit
@@ -28,7 +28,8 @@ class Revision(Listed):
         names = [blob.name for blob in wanted.values() if blob.mode.startswith("100")]
         if self.repository.lacks(names):
             if self._has_fetched:  # a reader that follows imports would come back for each module
-                code = (blob for path, blob in self._blobs.items() if path.endswith(".py"))
+                own = self.root + self.package.name
+                code = (b for path, b in self._blobs.items() if path.startswith(own) and path.endswith(".py"))
                 names += [blob.name for blob in code if not is_test(blob.path.removeprefix(self.root))]
             self.repository.fetch_blobs(names)
             self._has_fetched = True

@@ -5,8 +5,8 @@ from itertools import islice
 
 from ..patch.apply import apply_commit, lacking, unshippable
 from ..patch.match import text_of
-from ..patch.model import Commit, File, FileDiff, Files, Series, decode, encode
-from ..patch.scope import runtime_diffs
+from ..patch.model import Commit, File, FileDiff, Files, Patch, Series, decode, encode
+from ..patch.scope import is_excluded, is_for_developers, runtime_diffs
 from ..syntax.merge import merge_module
 from ..syntax.outline import outline
 from .commit import judge_commit, plainly_needed
@@ -26,17 +26,30 @@ def judge_series(
 ) -> list[Judgement]:
     """Return a judgement per patch. `consult` may revise each commit's, as history does."""
     commits = [commit for _, commit in series.commits() if commit.diffs]
-    results = iter(_judge_commits(commits, base, consult, ancestor_of))
+    judged = _judge_commits(commits, base, consult, ancestor_of)
+    results = iter(judged)
     judgements = []
     for patch in series.patches:
         parts = list(islice(results, sum(bool(commit.diffs) for commit in patch.commits)))
-        judgement = combine(parts or [judge_commit(patch.commits[0], base)])
+        judgement = combine(parts) if parts else _judge_uninstalled(patch, series, judged)
         outside = [problem for problem in unshippable(patch, series.package) if problem.path]
         notes = tuple(
             Evidence("unknown", f"not judged: {p.message}", p.path, 0, p.patch_line) for p in outside
         )
         judgements.append(Judgement(judgement.verdict, judgement.evidence + notes))
     return judgements
+
+
+def _judge_uninstalled(patch: Patch, series: Series, others: list[Judgement]) -> Judgement:
+    """Judge a patch that changes no installed file. It stays for as long as the series has work to do."""
+    evidence = (Evidence("unknown", "the patch changes nothing in the package"),)
+    if any(unshippable(patch, series.package)):
+        return Judgement("conflict", evidence)
+    if any(other.verdict != "contained" for other in others):
+        return Judgement("needed", evidence)
+    paths = [path for commit in patch.commits for diff in commit.outside for path in diff.paths]
+    cannot_matter = all(is_for_developers(path) and not is_excluded(path, series.package) for path in paths)
+    return Judgement("contained" if others and cannot_matter else "ambiguous", evidence)
 
 
 def _judge_commits(

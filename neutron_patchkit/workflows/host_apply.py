@@ -12,6 +12,7 @@ from ..host.transaction import (
     starting_point,
     transact,
 )
+from ..patch.scoping import scoped
 from ..project.targets import SeriesLike, only
 from ..shipping.declared import entry_files
 from ..trees import TreeLike
@@ -43,6 +44,7 @@ def apply_to_host(
         return rollback_host(package, tree, restart=restart, dry_run=dry_run, settle=settle)
     site = Installation.open(package, tree)
     check_version(site)
+    series = scoped(series, site.copy)
     if hold and not site.debian.name:
         raise PatchkitError(f"no Debian package owns {site.path / package.name}", hint="leave out --hold")
     require_units(package, restart)
