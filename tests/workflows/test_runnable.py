@@ -52,7 +52,7 @@ def test_a_later_patch_or_another_packages_series_may_bring_the_name(patchkit):
 
 def test_a_broken_test_is_only_noted(patchkit):
     broken = diff(None, "from lib import newer\nabsent\n", "pkg/tests/test_a.py")
-    project({"x.patch": broken}, base=write("tree", TREE))
+    project({"x.patch": broken}, base=write("tree", {**TREE, "pkg/tests/__init__.py": ""}))
     notes = patchkit("overlay", "-o", "out").err
     assert "test_a.py:1: lib has no newer" in notes and "test_a.py:2: absent is not defined" in notes
 
