@@ -43,9 +43,12 @@ def scoped(series: Series, *copies: Contents) -> Series:
 
     With several copies, a file counts if it counts in one of them.
     """
-    scopes = [_Scope(series, copy) for copy in copies]
+    scopes_by_exclude = {
+        globs: [_Scope(replace(series, package=series.package.excluding(globs)), copy) for copy in copies]
+        for globs in {patch.exclude for patch in series.patches}
+    }
 
-    def sort(commit: Commit) -> Commit:
+    def sort(commit: Commit, scopes: list["_Scope"]) -> Commit:
         left_out = [diff for diff in commit.diffs if all(scope.leaves_out(diff) for scope in scopes)]
         inside = [diff for diff in commit.diffs if diff not in left_out]
         outside, misplaced = [], []
@@ -59,7 +62,10 @@ def scoped(series: Series, *copies: Contents) -> Series:
             outside.append(diff)
         return commit._replace(diffs=(*inside,), outside=(*outside, *left_out), misplaced=(*misplaced,))
 
-    patches = (patch._replace(commits=(*map(sort, patch.commits),)) for patch in series.patches)
+    patches = (
+        patch._replace(commits=tuple(sort(each, scopes_by_exclude[patch.exclude]) for each in patch.commits))
+        for patch in series.patches
+    )
     return replace(series, patches=(*patches,))
 
 

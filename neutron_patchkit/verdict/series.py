@@ -48,7 +48,10 @@ def _judge_uninstalled(patch: Patch, series: Series, others: list[Judgement]) ->
     if any(other.verdict != "contained" for other in others):
         return Judgement("needed", evidence)
     paths = [path for commit in patch.commits for diff in commit.outside for path in diff.paths]
-    cannot_matter = all(is_for_developers(path) and not is_excluded(path, series.package) for path in paths)
+    cannot_matter = all(
+        is_for_developers(path) and not is_excluded(path, series.package.excluding(patch.exclude))
+        for path in paths
+    )
     return Judgement("contained" if others and cannot_matter else "ambiguous", evidence)
 
 
