@@ -145,8 +145,11 @@ def _choose(text: Text, heading: str, starts: list[int], expected: int) -> int |
 
 
 def _is_sibling(text: Text, hunk: Hunk, start: int, other: int, expected: int) -> bool:
-    """Tell whether the new text at `other` is another piece of code than the one that the hunk is for."""
+    """Tell whether the new text at `other` is in another function than the one that the hunk is for."""
     if abs(other - start) < len(hunk.lines):
+        return False
+    between = text.lines[min(start, other) + 1 : max(start, other) + hunk.leading_context]
+    if not any(map(_HEADINGS[1].match, between)):
         return False
     if hunk.heading and text.is_under(hunk.heading, other) and not text.is_under(hunk.heading, start):
         return False
