@@ -26,7 +26,7 @@ def new_faults(
 
     None marks a file that is not there. A new module may be a deleted one under another name.
     """
-    found = _faults({path: file for path, file in new.items() if file}, minor)
+    found = _faults({path: file for path, file in new.items() if file}, minor, spares_data=True)
     deleted = [path for path, file in new.items() if not file]
     origins = {fault.path: [fault.path] if old.get(fault.path) else deleted for fault in found}
     before = _faults(
@@ -42,7 +42,7 @@ def new_faults(
     return list(fresh.values())
 
 
-def _faults(files: Files, minor: int | None) -> list[Fault]:
+def _faults(files: Files, minor: int | None, *, spares_data: bool = False) -> list[Fault]:
     paths, faults, texts = [path for path in files if path.endswith(".py")], [], {}
     if not paths:
         return []
@@ -72,7 +72,7 @@ def _faults(files: Files, minor: int | None) -> list[Fault]:
             continue
         text = texts[path].split("\n", line)[line - 1]
         name = text[start - 1 : end - 1]
-        if name == text and _is_data(texts[path]):
+        if spares_data and name == text and _is_data(texts[path]):
             continue
         # Ruff sees the file under a number, and so does not know a package's own global.
         if name.isidentifier() and (name != "__path__" or not path.endswith("/__init__.py")):
