@@ -9,6 +9,7 @@ from ..fs.files import StrPath
 from ..patch.apply import Split, apply_patch
 from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
+from ..patch.scoping import scoped
 from ..patch.series import with_contents
 from ..project.assessment import Assessment
 from ..project.breakage import series_beside
@@ -77,13 +78,16 @@ class Rebase:
     ) -> Rebased:
         """Merge one series. `earlier` has the patches that were already rewritten for another image."""
         copy, result = tree.open(series.package)[0], Rebased()
-        base, beside = files_for(series, copy), series_beside(series)
+        installed = scoped(series, copy)
+        base, beside = files_for(installed, copy), series_beside(series)
         state, unsettled = dict(base), dict[str, str]()
         upstream = self._upstream or series.package.upstream
-        ancestors = Ancestors(series, self._old_bases.get(series.image), upstream, result.notes)
+        ancestors = Ancestors(installed, self._old_bases.get(series.image), upstream, result.notes)
         verdicts = {row.patch.name: row.verdict for row in self._assessment.rows if row.series is series}
         split: Split = {}
-        for patch in with_contents(series, earlier).patches:
+        rewritten = scoped(with_contents(series, earlier), copy)
+        for original, latest in zip(installed.patches, rewritten.patches, strict=True):
+            patch = latest if original.path in earlier else original
             trial, verdict = dict(state), verdicts[patch.name].verdict
             if verdict == "contained":
                 continue

@@ -141,3 +141,15 @@ def test_a_single_file_module_is_applied_and_rolled_back(patchkit):
     patchkit("smoke", tree)
     patchkit("rollback", tree)
     assert snapshot(site) == before
+
+
+def test_refresh_merges_a_sibling_package_too(patchkit):
+    old = "".join(f"v{number} = 0\n" for number in range(9))
+    fixed, moved = old.replace("v4 = 0", "v4 = 1"), old.replace("v1 = 0", "v1 = 7")
+    patch = FIX + diff(old, fixed, "board/views.py") + change("docs/conf.py")
+    project({"1.patch": patch}, base=installed({**PACKAGE, **SIBLING, "board/views.py": old}))
+    new = installed({**PACKAGE, **SIBLING, "board/views.py": moved}, "new")
+    patchkit("refresh", new)
+    assert "docs/conf.py" in patchkit("overlay", new, "-o", "out").out
+    both = moved.replace("v4 = 0", "v4 = 1")
+    assert snapshot("out") == {"pkg/conf.py": NEW.encode(), "board/views.py": both.encode()}
