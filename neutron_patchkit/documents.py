@@ -20,7 +20,7 @@ def parse_json(data: bytes | str, where: object, kind: type[T]) -> T:
 
 
 def dig(document: object, path: str, kind: type[T], where: object) -> T:
-    """The value at a dotted path. One that is missing or null reads as empty."""
+    """Return the value at a dotted path. One that is missing or null reads as empty."""
     for key in path.split("."):
         if document is not None and not isinstance(document, dict):
             raise PatchkitError(f"{path} is not inside an object", where=where)

@@ -4,7 +4,7 @@ import re
 
 
 def redact(text: str) -> str:
-    """`text` without the user, password or query of any URL in it."""
+    """Return `text` without the user, password or query of any URL in it."""
     return re.sub(r"(://[^\s?]*)\?\S*", r"\1", re.sub(r"://[^\s]*@(?=[^\s@/]*(?:/|\s|$))", _no_user, text))
 
 
@@ -21,5 +21,5 @@ def is_loopback(host: str) -> bool:
 
 
 def without_login(name: str) -> str:
-    """A mistyped image name or URL, fit to show. Any @ but a digest's may end a password."""
+    """Return a mistyped image name or URL, fit to show. Any @ but a digest's may end a password."""
     return redact(re.sub(r"^(\w+://)?.*:.*@(?!sha\d+:)", r"\1", name, flags=re.S))[:200]

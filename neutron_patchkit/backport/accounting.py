@@ -10,7 +10,7 @@ from ..patch.model import Commit, FileDiff, Files
 
 
 def _pieces(commit: Commit) -> Iterator[FileDiff]:
-    """Each hunk as a diff of its own, and each change that has no hunk."""
+    """Yield each hunk as a diff of its own, and each change that has no hunk."""
     for diff in commit.diffs:
         if not diff.hunks:
             yield diff
@@ -63,7 +63,7 @@ def differences(commit: Commit, base: Files, merged: Files, ignored: Collection[
 
 
 def left_out(commit: Commit, base: Files, merged: Files) -> list[FileDiff]:
-    """The hunks of which the merge did not bring every line."""
+    """Return the hunks of which the merge did not bring every line."""
     pieces = list(_pieces(commit))
     owed = _owed(pieces, base, merged)
 

@@ -25,7 +25,7 @@ class Ancestors:
         return self._old_base.before(commit, others) or self._from_upstream(commit)
 
     def _from_upstream(self, commit: Commit) -> Files | None:
-        """The index lines name the very blobs that the patch was made from."""
+        """Return the old files that the commit's index lines name, if upstream has them all."""
         if self._upstream:
             with suppress(PatchkitError):
                 repository = Repository(self._upstream)

@@ -161,7 +161,10 @@ def _why_left_out(patch: Patch, piece: FileDiff, result: Files, is_settled: bool
 
 
 def _mail(commit: Commit, diff: str, left: list[FileDiff], strip: int, repository: Scratch) -> str:
-    """The message and the files outside the package stay as they were."""
+    """Return the commit as a mail with the new diff.
+
+    The message and the files outside the package stay as they were.
+    """
     diff += "".join(other.text for other in commit.outside)
     message = with_record(commit.message, left)
     if stat := re.search(r"^(?: .*\|.*\n)+ \d+ files? changed.*\n(?: \w.*\n)*\n*\Z", message, re.M):

@@ -9,7 +9,7 @@ _SLACK = 10
 
 
 def guess_sides(commit: Commit, base: Files) -> tuple[dict[str, File], dict[str, File]]:
-    """The base with each hunk's old text put where it belongs, and the same with its new text.
+    """Return the base with each hunk's old text put where it belongs, and the same with its new text.
 
     Where no place is clearly the hunk's, its text is inserted instead, which a merge reports as a conflict.
     """

@@ -49,7 +49,10 @@ class Rebase:
         accept: bool = False,
         is_unattended: bool = False,
     ) -> None:
-        """Unattended, it takes only clean merges and goes on past the rest. Otherwise they raise Refusal."""
+        """Prepare to merge the assessed series.
+
+        Unattended, it takes only clean merges and goes on past the rest. Otherwise they raise Refusal.
+        """
         self._assessment, self._old_bases, self._upstream = assessment, old_bases, upstream
         self._dry_run, self._accept, self._is_unattended = dry_run, accept, is_unattended
         self._trees = {target.image.name: target.tree for target in assessment.targets}

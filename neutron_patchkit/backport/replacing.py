@@ -30,7 +30,10 @@ def fit_in_place(source: Source, series: Series, tree: Tree, options: AddOptions
 
 
 def _refuse_if_it_serves_another_package(old: Patch, series: Series) -> None:
-    """Only one package's part is fitted, so another's would be lost or go unchecked."""
+    """Refuse to replace a patch that another package uses too.
+
+    Only one package's part is fitted, so another's would be lost or go unchecked.
+    """
     folders = {
         part for commit in old.commits for diff in commit.outside for part in diff.path.split("/")[:-1]
     }

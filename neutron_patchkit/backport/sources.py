@@ -194,7 +194,7 @@ def from_commit(origin: Origin) -> Source:
 
 
 def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where: Path) -> dict[str, File]:
-    """The base with those of the series' patches that the copy has: they are not the user's edit."""
+    """Return the base with those of the series' patches that the copy has: they are not the user's edit."""
     for patch, judged in zip(series.patches, judge_series(series, {**base, **edited}), strict=True):
         if judged.verdict in ("contained", "likely-contained") or (
             judged.verdict != "needed" and is_edited_further(patch, base, edited)
@@ -209,7 +209,7 @@ def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where
 
 
 def _from_folder(folder: Path, series: Series, copy: Installed, options: AddOptions) -> Source | None:
-    """The difference between a hand-edited copy and the base. None if there is none."""
+    """Return the difference between a hand-edited copy and the base. None if there is none."""
     if options.replace and not options.name:
         raise PatchkitError("a copy does not say which patch it replaces", hint="name that patch with --name")
     replaced = patch_named(options.name, series) if options.replace else None

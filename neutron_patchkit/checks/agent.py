@@ -54,7 +54,7 @@ def isolated(work: Callable[[], Any]) -> dict[str, Any]:
 
 
 def find_module(name: str) -> Any:
-    """The spec that `import` would use, without running the packages above it: tests may not import."""
+    """Return the spec that `import` would use, without running the packages above the module."""
     parent = name.rpartition(".")[0]
     if not parent or parent in sys.modules:
         return importlib.util.find_spec(name)
@@ -68,7 +68,7 @@ def find_module(name: str) -> Any:
 
 
 def as_loaded(package: str, paths: list[str]) -> dict[str, Any]:
-    """Each file as Python would find it."""
+    """Return each file as Python would find it."""
     module = importlib.import_module(package)
     folder = next(iter(getattr(module, "__path__", ())), None) or str(module.__file__)
     found = {}

@@ -15,7 +15,10 @@ from .command import Command, O, R
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0: done, or nothing to do. 1: the answer is no. 2: there is no answer."""
+    """Run a command, and return its exit code.
+
+    0: done, or nothing to do. 1: the answer is no. 2: there is no answer.
+    """
     # A run is short and makes few cycles. Looking for them, also at exit, is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

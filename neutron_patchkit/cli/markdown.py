@@ -20,7 +20,7 @@ def _notes(notes: Iterable[str]) -> Lines:
 
 
 def _escaped(text: str) -> str:
-    """Also keeps a name from mentioning a user, or linking to an issue."""
+    """Return the text as Markdown that shows it literally, mentions no user and links to no issue."""
     return re.sub(
         r"[\\`*_\[\]<>|&~$!#@]",
         lambda found: f"&#{ord(found[0])};" if found[0] in "<>&@" else f"\\{found[0]}",

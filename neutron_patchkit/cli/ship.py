@@ -158,7 +158,7 @@ def _overlay_text(result: Overlay) -> Lines:
 
 
 def _build_text(result: Build) -> Lines:
-    """Only the references go to standard output, so that a script can capture them."""
+    """Render a build. Only the references go to standard output, so that a script can capture them."""
     if result.image is None:
         terminal.complain(f"{result.name}: {_nothing_built(result)}".removeprefix(": "))
     summary = (

@@ -64,7 +64,10 @@ class Workload(NamedTuple):
 
 class Cluster:
     def __init__(self, daemonset: str = "", namespace: str = "") -> None:
-        """`daemonset` is NAME or NAMESPACE/NAME, and narrows the view to that one workload."""
+        """Open a view of the cluster.
+
+        `daemonset` is NAME or NAMESPACE/NAME, and narrows the view to that one workload.
+        """
         found = re.fullmatch(
             rf"(?:({_NAMESPACE})/)?([a-z0-9][a-z0-9.-]*)?", daemonset.removeprefix("daemonset:")
         )
@@ -124,7 +127,7 @@ def _rows(document: Json, path: str) -> list[Json]:
 
 
 def _is_current(pod: Json) -> bool:
-    """An evicted pod stays listed long after it was replaced."""
+    """Tell whether the pod still counts. An evicted pod stays listed long after it was replaced."""
     has_ended = _text(pod, "status.phase") in ("Failed", "Succeeded")
     return not has_ended and not _text(pod, "metadata.deletionTimestamp")
 
@@ -149,7 +152,7 @@ def _containers(workload: str, template: Json) -> Iterator[Container]:
 
 
 def _reference(text: str) -> Reference | None:
-    """The API server takes any text as an image. One that no node can pull is neither ours nor a base."""
+    """Parse an image name, or return None if no node could pull it. The API server takes any text."""
     try:
         return parse_reference(f"docker://{text}")
     except PatchkitError:

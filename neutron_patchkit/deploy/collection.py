@@ -22,7 +22,10 @@ _parsed = lru_cache(maxsize=1)(YamlText)  # every image of a project asks
 
 class AtmosphereCollection:
     def __init__(self, path: Path, prefix: str = "") -> None:
-        """`prefix` is the inventory's `atmosphere_image_prefix`, which names a mirror of the same digests."""
+        """Read the collection at `path`.
+
+        `prefix` is the inventory's `atmosphere_image_prefix`, which names a mirror of the same digests.
+        """
         path = path.expanduser()
         vars_file = next(filter(Path.is_file, [path, *(path / root / _VARS_FILE for root in _ROOTS)]), None)
         if not vars_file:

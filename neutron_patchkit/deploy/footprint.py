@@ -16,7 +16,10 @@ class Footprint(NamedTuple):
     is_patched: bool = True
 
     def is_ours(self, image: Reference) -> bool:
-        """A base can be kept in the same repository as our builds."""
+        """Tell whether the image is one of our builds.
+
+        A base can be kept in the same repository as our builds.
+        """
         is_base = self.base and (image.digest == self.base.digest if image.digest else image == self.base)
         return image.repository == self.repository and not is_base
 

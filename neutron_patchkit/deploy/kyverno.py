@@ -42,7 +42,7 @@ class Need(NamedTuple):
 
 
 def _matches(text: str, pattern: str) -> bool:
-    """Kyverno knows only * and ?, and matches the raw string."""
+    """Tell whether the pattern matches. Kyverno knows only * and ?, and matches the raw string."""
     return fnmatchcase(text, pattern.replace("[", "[[]"))
 
 
@@ -122,7 +122,10 @@ def _label(resources: Node | None, name: str) -> list[str]:
 
 
 def _can_name(workload: str, pattern: str) -> bool:
-    """Charts add a host or `default` to a workload's name, and controllers add more to a pod's."""
+    """Tell whether the pattern could name this workload or its pods.
+
+    Charts add a host or `default` to a workload's name, and controllers add more to a pod's.
+    """
     return pattern.startswith(f"{workload}-") or any(
         _matches(workload + end, pattern) for end in _NAME_ENDINGS
     )
@@ -210,7 +213,7 @@ def _append(source: YamlText, images: SequenceNode, like: Node, patterns: tuple[
 
 
 def _without(source: YamlText, images: SequenceNode, index: int) -> Splice:
-    """The reverse of `_append`."""
+    """Return the splice that removes one image from the list."""
     text, entry = source.text, images.value[index]
     start, end = entry.start_mark.index, entry.end_mark.index
     if not images.flow_style:

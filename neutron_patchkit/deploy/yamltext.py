@@ -52,7 +52,7 @@ class YamlText:
         return max(self.text.rfind("\n", 0, index) + 1, int(self.text.startswith("\ufeff")))
 
     def line_end(self, index: int) -> int:
-        """Where the line's break begins."""
+        """Return the index at which this line's break begins."""
         found = re.compile(r"\r?\n").search(self.text, index)
         return found.start() if found else len(self.text)
 
@@ -61,14 +61,14 @@ class YamlText:
         return end, end, self.newline + line
 
     def without_lines(self, first: int, last: int) -> Splice:
-        """The reverse of `line_after`, also at the end of a file with no final newline."""
+        """Return the splice that removes these lines, also at the end of a file with no final newline."""
         start, end = self.line_start(first), self.line_end(last)
         if before := re.search(r"\r?\n\Z", self.text[max(start - 2, 0) : start]):
             return start - len(before[0]), end, ""
         return start, min(end + len(self.newline), len(self.text)), ""
 
     def is_plain_place(self, key: Node, value: Node) -> bool:
-        """False for an anchor or alias, where an edit would change something else too."""
+        """Tell whether an edit here changes nothing else, as it would at an anchor or alias."""
         return value.start_mark.index >= key.end_mark.index and self.text[value.start_mark.index :][:1] != "&"
 
 
@@ -107,7 +107,7 @@ def text_of(node: Node | None) -> str:
 
 
 def descendants(root: Node) -> Iterator[Node]:
-    """Each node once, however many aliases name it."""
+    """Yield each node once, however many aliases name it."""
     pending, seen = [root], set()
     while pending:
         node = pending.pop()
@@ -118,7 +118,7 @@ def descendants(root: Node) -> Iterator[Node]:
 
 
 def scalar(value: str, like: Node | None = None, *, in_flow: bool = False) -> str:
-    """An image name or pattern as YAML, quoted as its neighbour is."""
+    """Return an image name or pattern as YAML, quoted as its neighbour is."""
     style = like.style if isinstance(like, ScalarNode) else None
     if style == "'":
         return "'" + value.replace("'", "''") + "'"

@@ -20,7 +20,7 @@ def _names(name: str, old: bytes | None, new: bytes | None) -> tuple[str, str]:
 
 
 def unified_diff(name: str, old: bytes | None, new: bytes | None) -> str:
-    """A diff with context, for code."""
+    """Return a diff with context, for code."""
     return "".join(
         line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
         for line in difflib.unified_diff(_lines(old), _lines(new), *_names(name, old, new))
@@ -28,7 +28,7 @@ def unified_diff(name: str, old: bytes | None, new: bytes | None) -> str:
 
 
 def discreet_diff(name: str, old: bytes | None, new: bytes | None) -> str:
-    """A diff of only what changes, as settings and inventories keep passwords beside it."""
+    """Return a diff of only what changes, as settings and inventories keep passwords beside it."""
     if name.endswith((".patch", ".diff", ".py")):
         return unified_diff(name, old, new)
     # A last line that only gains its line break has not changed.

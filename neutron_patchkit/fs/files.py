@@ -23,7 +23,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file with its byte order mark and line endings, so that an edit can keep them."""
+    """Return the file with its byte order mark and line endings, so that an edit can keep them."""
     try:
         return read_bytes(path, limits.DOCUMENT_BYTES).decode()
     except UnicodeDecodeError as error:
@@ -123,7 +123,7 @@ def copy_access(target: Path | int, mode: int, uid: int, gid: int) -> None:
 
 
 def seen_from(folder: Path, path: StrPath) -> str:
-    """A path of the working folder, as a file in `folder` must spell it."""
+    """Return a path of the working folder, as a file in `folder` must spell it."""
     return os.fspath(path) if os.path.isabs(path) else os.path.relpath(path, folder.resolve())
 
 

@@ -13,7 +13,10 @@ from . import files
 
 
 def _record_of(target: Path) -> Path:
-    """Beside the output, as the output must hold nothing but the touched files."""
+    """Return the path of an output's record.
+
+    Beside the output, as the output must hold nothing but the touched files.
+    """
     return target.with_name(f".{target.name}.patchkit")
 
 
@@ -26,7 +29,7 @@ def _fingerprint(name: str, data: bytes) -> bytes:
 
 
 def _stranger(target: Path, ours: set[bytes]) -> Path | None:
-    """Something at `target` that none of our runs wrote, or that was edited since."""
+    """Return something at `target` that none of our runs wrote, or that was edited since."""
 
     def is_ours(path: Path, name: str) -> bool:
         is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size <= limits.HELD_BYTES

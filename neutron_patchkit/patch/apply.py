@@ -23,7 +23,7 @@ _MESSAGES = {
 
 
 def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Problem]]:
-    """The files after the series. They are usable only if there are no problems."""
+    """Return the files after the series. They are usable only if there are no problems."""
     state = dict(base)
     problems: list[Problem] = []
     split: Split = {}
@@ -104,7 +104,7 @@ def apply_commit(
 
 
 def lacking(commit: Commit, state: Files, label: str = "") -> Iterator[Problem]:
-    """The hunks that a merge left out of the commit, but that these files still need."""
+    """Yield the hunks that a merge left out of the commit, but that these files still need."""
     for diff in commit.left_out:
         if fits(diff, state):
             message = (
@@ -137,7 +137,10 @@ def _refuse_file(diff: FileDiff, source: File | None, state: Files) -> tuple[str
 
 
 def _mode(diff: FileDiff, source: File) -> int:
-    """Git records only whether a file is executable; the other bits stay the base's."""
+    """Return the patched file's mode.
+
+    Git records only whether a file is executable; the other bits stay the base's.
+    """
     if diff.new_mode is None or bool(diff.new_mode & 0o100) == bool(source.mode & 0o100):
         return source.mode
     return source.mode | (source.mode & 0o444) >> 2 if diff.new_mode & 0o100 else source.mode & ~0o111

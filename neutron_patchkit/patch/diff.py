@@ -47,7 +47,10 @@ def parse_diff(
 
 
 def _promises_more(message: str, diffs: list[FileDiff]) -> bool:
-    """A download cut between two hunks is a well-formed patch. Only the diffstat can tell."""
+    """Tell whether the diffstat counts more than the diffs have.
+
+    A download cut between two hunks is a well-formed patch. Only the diffstat can tell.
+    """
     if not diffs[-1].text.startswith("diff --git"):
         return False  # quilt keeps a stale diffstat when it refreshes a patch
     stat = re.findall(r"^ (\S[^|\n]*)\| +(\w+)", message.rpartition("\n---\n")[2], re.M)
@@ -148,7 +151,10 @@ class _Reader:
         )
 
     def one_path(self, old: str | None, new: str | None) -> tuple[str | None, str | None]:
-        """Without a rename header, both sides are one file, however they are spelled."""
+        """Return one path for both sides.
+
+        Without a rename header, both sides are one file, however they are spelled.
+        """
         if not old and not new:
             raise self.error("the diff names no file")
         path = self.path(new or old or "")

@@ -15,7 +15,7 @@ _HEADING = "Left out of this patch by a merge. A base to which they still apply 
 
 
 def recorded(message: str, where: object) -> list[FileDiff]:
-    """The hunks that the message records, each as a diff of its own."""
+    """Return the hunks that the message records, each as a diff of its own."""
     if _MARK not in message:
         return []
     lines = [line[len(_MARK) :] or "\n" for line in split_lines(message) if line.startswith(_MARK.strip())]
@@ -26,7 +26,7 @@ def recorded(message: str, where: object) -> list[FileDiff]:
 
 
 def with_record(message: str, left_out: Iterable[FileDiff]) -> str:
-    """The message with these hunks added, above its diffstat."""
+    """Return the message with these hunks added, above its diffstat."""
     text = "".join(
         f"--- {diff.old_path or '/dev/null'}\n+++ {diff.new_path or '/dev/null'}\n{hunk.text()}"
         for diff in left_out

@@ -26,7 +26,10 @@ def with_patches(series: Series, patches: Collection[Patch]) -> dict[Path, bytes
 
 
 def without_lines(series: Series, names: Collection[str]) -> dict[Path, bytes | None]:
-    """The series file without these patches. A folder with none gets one: git keeps no empty folder."""
+    """Return the series file without these patches.
+
+    A folder with none gets one: git keeps no empty folder.
+    """
     listing = series.folder / "series"
     if not names:
         return {}

@@ -79,7 +79,7 @@ class Text:
         return numbers[1:]
 
     def nearest(self, wanted: list[str], expected: int, skipped: range = range(0)) -> tuple[int, int]:
-        """The start of the stretch that shares most lines with `wanted`, and how many it shares.
+        """Return the start of the stretch that shares most lines with `wanted`, and how many it shares.
 
         The file counts as if the `skipped` lines were cut out.
         """
@@ -110,7 +110,10 @@ def text_of(file: File) -> Text:
 
 
 def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | None) -> Placement:
-    """`same_file` is whether the blob hash shows this to be the file that the diff was made from."""
+    """Return where the hunk fits, or why it does not.
+
+    `same_file` is whether the blob hash shows this to be the file that the diff was made from.
+    """
     old, expected = hunk.old, hunk.old_start + offset
     exact = expected >= floor and text.holds(hunk, old, expected)
     if exact and same_file:
@@ -157,7 +160,7 @@ def _is_sibling(text: Text, hunk: Hunk, start: int, other: int, expected: int) -
 
 
 def _is_forward(text: Text, hunk: Hunk, start: int, backward: list[int], expected: int) -> bool:
-    """The old text is at `start` and the new text is in the file too. Is the hunk still to be applied?"""
+    """Tell whether a hunk is still to be applied, where both its old and its new text are in the file."""
     if start in backward:
         return len(hunk.old) > len(hunk.new)
     return _choose(text, hunk.heading, [start, *backward], expected) == start

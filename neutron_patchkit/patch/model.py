@@ -12,7 +12,7 @@ from ..errors import PatchkitError
 
 
 def decode(data: bytes) -> str:
-    """Text that `encode` turns back into the same bytes, whatever they are."""
+    """Return text that `encode` turns back into the same bytes, whatever they are."""
     return data.decode(errors="surrogateescape")
 
 
@@ -21,7 +21,7 @@ def encode(text: str) -> bytes:
 
 
 def split_lines(text: str) -> list[str]:
-    """Only a line feed ends a line, as in diff."""
+    """Split the text into lines. Only a line feed ends a line, as in diff."""
     return StringIO(text, newline="\n").readlines()
 
 
@@ -75,7 +75,7 @@ class Hunk(NamedTuple):
         return len(self.signs) - len(self.signs.rstrip(" "))
 
     def text(self) -> str:
-        """The hunk as a diff shows it."""
+        """Return the hunk as a diff shows it."""
         sides = ((self.old_start, len(self.old)), (self.new_start, len(self.new)))
         old, new = (f"{start + bool(size)},{size}" for start, size in sides)
         body = (

@@ -26,14 +26,14 @@ def unquote(name: str) -> str:
 
 
 def header_name(text: str, *, side_is_empty: bool) -> str | None:
-    """The name on a `---` or `+++` line, or None if the line says that there is no such file."""
+    """Return the name on a `---` or `+++` line, or None if the line says that there is no such file."""
     stamp = _TIMESTAMP.search(text)
     name = unquote(text[: stamp.start() if stamp else None].strip(" "))
     return None if name == "/dev/null" or (side_is_empty and stamp and _MISSING.search(stamp[0])) else name
 
 
 def git_header_name(text: str) -> str | None:
-    """The name on a `diff --git` line, which gives it twice and may not quote its spaces."""
+    """Return the name on a `diff --git` line, which gives it twice and may not quote its spaces."""
     text = text.strip(" ")
     middle = len(text) // 2
     return unquote(text[middle + 1 :]) if text[middle : middle + 1] == " " else None

@@ -28,7 +28,10 @@ _FOR_DEVELOPERS = re.compile(
 
 
 def is_test(path: str) -> bool:
-    """Narrow on purpose: `testing/` or `test.py` may be code that runs in production."""
+    """Tell whether the path is under a `tests` folder.
+
+    Narrow on purpose: `testing/` or `test.py` may be code that runs in production.
+    """
     return "/tests/" in path
 
 

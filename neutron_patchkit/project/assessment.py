@@ -33,7 +33,9 @@ class Assessment:
         resolves: bool = True,
         opened: "Repository | None" = None,
     ) -> None:
-        """`resolves` checks that the needed patches can run, which reads more than their own files.
+        """Judge every series of the targets.
+
+        `resolves` checks that the needed patches can run, which reads more than their own files.
 
         `opened` is the upstream of every target, for assessments that share it.
         """

@@ -28,7 +28,10 @@ class Dropping:
         return settings_of(self._judged[0])
 
     def _image_of(self, series: Series) -> str:
-        """A series that was loaded by itself can only be of a project's one image."""
+        """Return the name of the series' image.
+
+        A series that was loaded by itself can only be of a project's one image.
+        """
         images = self._project.images
         return "" if series.package.hosts_only else images[0].name if len(images) == 1 else series.image
 
@@ -84,7 +87,7 @@ class Dropping:
         return needed
 
     def holders(self, series: Series, patch: Patch) -> list[str]:
-        """Who else needs this very line of the series file."""
+        """Return who else needs this very line of the series file."""
         users = self._needed.get(patch.path.resolve(), [])
         others = [each for each in users if each is not series and _listing(each) == _listing(series)]
         is_own_image = {self._image_of(series), ""}
@@ -96,7 +99,10 @@ class Dropping:
         return (p for p in series.patches if self._is_spent(series, p) and not self.holders(series, p))
 
     def edits(self) -> dict[Path, bytes | None]:
-        """The series files first, so that no moment has one name a file that is gone."""
+        """Return the edits that drop the spent patches.
+
+        Series files come first, so none ever names a lost file.
+        """
         listings: dict[Path, bytes | None] = {}
         deletions: dict[Path, bytes | None] = {}
         for series in {_listing(each): each for each in self._judged}.values():

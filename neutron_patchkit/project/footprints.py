@@ -15,7 +15,10 @@ def reference_of(tree: Tree) -> Reference | None:
 
 
 def footprint_of(image: Image, every: list[Series]) -> Footprint:
-    """`every` is the series as it is built. An image for which no series is known counts as patched."""
+    """Return what the image leaves in a deployment.
+
+    `every` is the series as it is built. An image for which no series is known counts as patched.
+    """
     paths = (path for paths in image.values.values() for path in paths)
     helm_keys = (path.rpartition(".")[2] for path in paths if _HELM_TAGS in path)
     return Footprint(

@@ -14,7 +14,7 @@ SERIES = (
 
 
 def series_number(version: str) -> str:
-    """`25` for 25.2.1, and `0.5` for 0.5.9."""
+    """Return a version's series: `25` for 25.2.1, and `0.5` for 0.5.9."""
     parts = version.split(".")
     return ".".join(parts[: 2 if parts[0] == "0" else 1])
 

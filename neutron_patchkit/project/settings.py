@@ -30,7 +30,7 @@ _TYPE_NAMES = {str: "a string", dict: "a table", list: "a list of strings", bool
 
 @own_errors()
 def load_settings(start: files.StrPath = ".") -> Project:
-    """The settings in the nearest pyproject.toml that has any. They are empty if none has."""
+    """Return the settings in the nearest pyproject.toml that has any. They are empty if none has."""
     start = Path(start)
     for up, _ in enumerate([start, *start.resolve().parents]):
         path = start.joinpath(*[".."] * up, "pyproject.toml")
@@ -56,7 +56,7 @@ def parse_settings(path: Path, text: str) -> Project:
 
 
 def settings_of(series: Series) -> Project:
-    """The settings that a series was loaded through, or else those above its folder."""
+    """Return the settings that a series was loaded through, or else those above its folder."""
     return load_settings(series.settings_folder or series.folder)
 
 

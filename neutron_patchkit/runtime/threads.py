@@ -11,7 +11,7 @@ R = TypeVar("R")
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = 8) -> list[R]:
-    """Like `map`. After a failure no more items are started, and the earliest item's error is raised."""
+    """Map `work` over the items in threads. A failure starts no more, and the earliest item's is raised."""
     pending = list(enumerate(items))[::-1]
     if len(pending) < 2:
         return [work(item) for _, item in pending]

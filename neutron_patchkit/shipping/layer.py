@@ -9,7 +9,7 @@ from ..patch.changeset import ChangeSet
 
 
 def layer_members(changes: ChangeSet, mtime: int, locate: Callable[[str], str] = str) -> Members:
-    """The written files, and a whiteout for each deleted file and for old bytecode."""
+    """Return the written files, and a whiteout for each deleted file and for old bytecode."""
     contents = {locate(path): (file.data, file.mode) for path, file in changes.written.items()}
     for path in {*changes.deleted, *changes.bytecode}:
         folder, name = posixpath.split(locate(path))

@@ -17,7 +17,7 @@ _UNCHECKED_HASH = b"\1\0\0\0"
 
 
 def _safe_mtime(changes: ChangeSet, default: int) -> int:
-    """A time that none of the base's bytecode takes for its own source's."""
+    """Return a time that none of the base's bytecode takes for its own source's."""
     mtime = files.source_date_epoch()
     mtime = default if mtime is None else mtime
     while any(header[8:12] == (mtime % 2**32).to_bytes(4, "little") for header in changes.bytecode.values()):

@@ -26,7 +26,10 @@ _PYC_HEADER = 16
 def plan_copy(
     series: Series, copy: Installed, pristine: Overlay | None = None, beside: Iterable[Series] = ()
 ) -> ChangeSet:
-    """`pristine` stands in for the copy's own files, on a host that is already patched."""
+    """Return what the series changes in this copy.
+
+    `pristine` stands in for the copy's own files, on a host that is already patched.
+    """
     refuse_wrong_levels(series, copy.read, copy.name)
     series, beside = scoped(series, copy), list(beside)
     paths = series.paths
@@ -62,7 +65,10 @@ def plan_copy(
 
 
 def _refuse_shared_files(series: Series, copy: Installed, beside: list[Series]) -> None:
-    """Each series starts from the base's file, so one's result would replace the other's."""
+    """Refuse a file that two series change.
+
+    Each series starts from the base's file, so one's result would replace the other's.
+    """
     in_siblings = {path for path in series.paths if top_of(path) != series.package.name}
     for other in beside if in_siblings else ():
         if shared := sorted(in_siblings & scoped(other, copy).paths):
@@ -86,7 +92,7 @@ def refuse_broken(
 
 
 def _obstacles(copy: Installed, exists_after: dict[str, bool]) -> Iterator[str]:
-    """What would keep a written file from being there, or from being the one that Python imports."""
+    """Yield what would keep a written file from being there, or from being the one that Python imports."""
     listing = cache(copy.listing)
     for path in (path for path, exists in exists_after.items() if exists):
         folder, name = posixpath.split(path)

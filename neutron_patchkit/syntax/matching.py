@@ -194,7 +194,10 @@ def align(one: Sequence[Statement], other: Sequence[Statement]) -> dict[Statemen
 
 
 def by_name(parts: Sequence[Part]) -> dict[tuple[str, int], Part]:
-    """A name can be defined several times, as by a property and its setter."""
+    """Return the members by name and count.
+
+    A name can be defined several times, as by a property and its setter.
+    """
     return parts.named if isinstance(parts, _Body) else _by_name(parts)
 
 

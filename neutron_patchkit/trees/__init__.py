@@ -19,7 +19,7 @@ _FORMS = (
 
 @own_errors()
 def open_tree(spec: TreeLike, relative_to: StrPath = ".") -> Tree:
-    """The tree that `spec` names. Its files are fetched only when they are asked for."""
+    """Return the tree that `spec` names. Its files are fetched only when they are asked for."""
     if isinstance(spec, Tree):
         return spec
     text, folder = os.fspath(spec), Path(relative_to)

@@ -49,7 +49,7 @@ def zip_members(archive: zipfile.ZipFile, names: Collection[str], where: object)
 
 
 def installed_mode(mode: int) -> int:
-    """Installers keep only whether a file is executable."""
+    """Return a file's mode once installed. Installers keep only whether a file is executable."""
     return 0o755 if mode & 0o100 else 0o644
 
 
@@ -75,7 +75,7 @@ def open_zip(package: Package, name: str, filename: str, path: Path) -> Installe
 
 
 def open_tar(package: Package, name: str, layer: Layer) -> Installed:
-    """An sdist is read as a layer is: once, with its table of contents cached."""
+    """Open an sdist as a layer is opened: once, with its table of contents cached."""
     root = RootFs([layer])
     entries = {
         f"{folder}/{last}".lstrip("/"): e

@@ -36,11 +36,11 @@ class Installed(ABC):
 
     @abstractmethod
     def read(self, paths: Collection[str]) -> dict[str, File]:
-        """Those of `paths` that are files. Ask for all at once: it may cost a pass over an archive."""
+        """Return those of `paths` that are files. Ask for all at once: it may cost a pass over an archive."""
 
     @abstractmethod
     def listing(self, folder: str) -> Mapping[str, bool]:
-        """For each name in a folder, whether it is a folder. Empty if there is no such folder."""
+        """Return, for each name in a folder, whether it is a folder. Empty if there is no such folder."""
 
     @lazy
     def is_single_file(self) -> bool:
@@ -54,7 +54,7 @@ class Installed(ABC):
         return self.package.name + (".py" if self.is_single_file else "/__init__.py")
 
     def names(self) -> Iterator[str]:
-        """Every file of the package, without bytecode."""
+        """Yield every file of the package, without bytecode."""
         if self.is_single_file:
             yield self.main_file
             return
@@ -70,7 +70,7 @@ class Installed(ABC):
                     folders.append(f"{folder}/{name}")
 
     def bytecode(self, paths: Iterable[str]) -> list[str]:
-        """The compiled files that Python could load in place of these sources."""
+        """Return the compiled files that Python could load in place of these sources."""
         stems = defaultdict(set)
         for path in paths:
             if path.endswith(".py"):
@@ -85,7 +85,7 @@ class Installed(ABC):
         )
 
     def unseen_bytecode(self, paths: Iterable[str]) -> Iterable[str]:
-        """Where more of it could be, in a part of the tree that is not read."""
+        """Return where bytecode of these sources could be, in a part of the tree that is not read."""
         return ()
 
     @lazy
@@ -200,11 +200,17 @@ class Listed(Installed):
         return {path: found[self.root + path] for path in paths if self.root + path in found}
 
     def _owners(self, folders: list[str]) -> list[str]:
-        """An archive holds one distribution, so a lone folder needs no read."""
+        """Return the metadata folders that own the package.
+
+        An archive holds one distribution, so a lone folder needs no read.
+        """
         return folders if len(folders) == 1 else super()._owners(folders)
 
     def _stored(self, paths: Iterable[str]) -> set[str]:
-        """The members to read for these paths. One in a folder's place counts, as it may be a symlink."""
+        """Return the members to read for these paths.
+
+        One in a folder's place counts, as it may be a symlink.
+        """
         members = set()
         for path in paths:
             while path:
@@ -222,7 +228,7 @@ def held_at(package: Package, place: str, listing: Callable[[str], Collection[st
 
 
 def only_copy(package: Package, where: object, listings: Mapping[str, Collection[str]]) -> str:
-    """The one place that has the package, given what `held_at` finds in each."""
+    """Return the one place that has the package, given what `held_at` finds in each."""
     places = [place for place, names in listings.items() if "__init__.py" in names]
     places = places or [place for place, names in listings.items() if set(names) - {"__pycache__"}]
     if not places:
@@ -254,14 +260,14 @@ class Tree(ABC):
 
     @abstractmethod
     def open(self, package: Package) -> list[Installed]:
-        """The package's copy on each platform."""
+        """Return the package's copy on each platform."""
 
     def open_for(self, package: Package, platform: str) -> list[Installed]:
-        """Only images have platforms."""
+        """Return the package's copies, narrowed to one platform if the tree is an image."""
         return self.open(package)
 
     def pin(self, folder: Path) -> str:
-        """The name under which settings in `folder` find this tree again."""
+        """Return the name under which settings in `folder` find this tree again."""
         return self.name
 
     def share_with(self, other: "Tree") -> None:  # noqa: B027

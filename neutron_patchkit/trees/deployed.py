@@ -47,7 +47,10 @@ class _Running(ImageTree):
     reference: Reference
 
     def refuse_override(self, repository: str = "", base: str = "") -> None:
-        """An override that was built some other way has no label of ours, so its name must tell."""
+        """Refuse an image of our own repository.
+
+        An override that was built some other way has no label of ours, so its name must tell.
+        """
         super().refuse_override(repository, base)
         pinned = parse_image(base) if is_image(base) else None
         if not isinstance(pinned, Reference) or charts.is_release_of(pinned, self.reference):

@@ -25,7 +25,7 @@ def _listing(folder: str | Path) -> dict[str, bool]:
 
 class Folder(Installed):
     def __init__(self, package: Package, name: str, site: Path, boundary: Path) -> None:
-        """No symlink may lead out of `boundary`."""
+        """Open the package in a folder. No symlink may lead out of `boundary`."""
         super().__init__(package, name)
         self.site = os.path.realpath(site)
         self._boundary = os.path.join(os.path.realpath(boundary), "")
@@ -72,7 +72,7 @@ class FolderTree(Tree):
         return seen_from(folder, self.root)
 
     def interpreter(self, copy: Folder) -> str:
-        """The Python that runs this copy: its virtual environment's."""
+        """Return the Python that runs this copy: its virtual environment's."""
         for above in Path(copy.site).parents:
             if (above / "pyvenv.cfg").is_file():
                 return str(above / "bin/python")

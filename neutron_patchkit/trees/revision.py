@@ -49,7 +49,7 @@ class RevisionTree(Tree):
             self._location = str(relative_to / os.path.expanduser(self._location))
 
     def pin(self, folder: Path) -> str:
-        """SSH's user is a part of the address. A password or token must not reach the settings."""
+        """Return the tree's name without a password or token. SSH's user stays, as a part of the address."""
         if self._is_path:
             return f"git+{seen_from(folder, self._location)}@{self._ref}"
         is_ssh = re.match(r"ssh://[^/:@]+@", self._location)

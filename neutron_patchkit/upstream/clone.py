@@ -65,7 +65,10 @@ class Clone:
         return bool(re.search(r"< fetch=.*\bfilter\b", packets))
 
     def _fetch_refs(self, *refspecs: str) -> None:
-        """A server without filters sends everything. A clone that was made whole stays whole."""
+        """Fetch these refs.
+
+        A server without filters sends everything. A clone that was made whole stays whole.
+        """
         is_filtered = (self.is_partial or not self.is_complete) and self._offers_filter()
         try:
             self._fetch(self._git, refspecs, is_filtered=is_filtered)

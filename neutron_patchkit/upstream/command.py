@@ -33,7 +33,10 @@ class Git:
             self._git.update_environment(GIT_WORK_TREE=str(work_tree), GIT_INDEX_FILE=str(git_dir / "index"))
 
     def attempt(self, *arguments: str, as_user: bool = False, **options: Any) -> tuple[int, bytes, str]:
-        """`as_user` keeps the user's git settings, for their logins, proxies and name."""
+        """Run git, and return its exit code, output and errors.
+
+        `as_user` keeps the user's git settings, for their logins, proxies and name.
+        """
         environment = {**_ALWAYS, **({} if as_user else _ISOLATED), **options.pop("env", {})}
         try:
             result: tuple[int, bytes, str] = self._git.execute(

@@ -17,7 +17,7 @@ _MOST_RELATIVES = 12
 
 
 def base_commit(repository: Repository, project: str, version: str, commit: str) -> str:
-    """The commit that pbr recorded, or else the version's tag."""
+    """Return the commit that pbr recorded, or else the version's tag."""
     tags = [f"refs/tags/{prefix}{version}" for prefix in ("", "v", f"{project}-")]
     if not commit and not version:
         raise PatchkitError("the base states neither its commit nor its version")
@@ -119,7 +119,10 @@ class History:
         return self.log.named(names), names
 
     def _twins(self, rows: list[Logged], names: list[str]) -> list[str]:
-        """Another commit in the base under the same name is an earlier attempt, not a twin."""
+        """Return the same change's commits on other branches.
+
+        Another commit in the base under the same name is an earlier attempt, not a twin.
+        """
         in_base = {row.commit for row in rows}
         relatives = self._everywhere.named(names)[:_MOST_RELATIVES]
         return [relative.commit for relative in relatives if relative.commit not in in_base]
@@ -207,13 +210,16 @@ class History:
 
 
 def own_names(repository: Repository, commits: list[str]) -> list[str]:
-    """The hashes, Change-Ids and cherry-pick sources of these commits."""
+    """Return the hashes, Change-Ids and cherry-pick sources of these commits."""
     messages = repository.git("log", "--no-walk", "--format=%B", *commits, "--")
     return commits + names_in(messages)
 
 
 def _as_git_writes(diff: FileDiff, root: str) -> str:
-    """patch-id hashes the headers too, and the patch may be reversed or come from quilt."""
+    """Return the diff as git would write it.
+
+    patch-id hashes the headers too, and the patch may be reversed or come from quilt.
+    """
     old, new = f"a/{root}{diff.old_path or diff.path}", f"b/{root}{diff.path}"
     text = f"diff --git {old} {new}\n"
     if not diff.old_path or not diff.new_path:

@@ -30,7 +30,7 @@ class Logged(NamedTuple):
 
 
 def names_in(message: str) -> list[str]:
-    """Its Change-Id, and the commits that it was picked from."""
+    """Return its Change-Id, and the commits that it was picked from."""
     return [change_id or picked for change_id, picked in _OWN_NAMES.findall(message)]
 
 
@@ -61,7 +61,7 @@ class Log:
         return Logged(position, names[:40], subject, names.split(), undoes.split("\n") if undoes else [])
 
     def named(self, names: Iterable[str]) -> list[Logged]:
-        """The commits that go by any of these names, the newest first."""
+        """Return the commits that go by any of these names, the newest first."""
         found = {
             row.position: row
             for name in names
@@ -73,7 +73,7 @@ class Log:
     def revert_of(
         self, target: Logged, aliases: Iterable[str] = (), counts: Callable[[Logged], bool] = lambda row: True
     ) -> Logged | None:
-        """A later commit that undoes `target`, and has not been undone in its turn."""
+        """Return a later commit that undoes `target`, and has not been undone in its turn."""
         for name in [*target.names, *aliases, f'"{target.subject}']:
             for row in map(self._row, self._by_undone.get(name[:_SHORTEST], ())):
                 undoes = any(name == other or (name[0] != '"' and _same(name, other)) for other in row.undoes)

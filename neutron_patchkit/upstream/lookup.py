@@ -53,6 +53,6 @@ def _was_reverted(repository: Repository, log: Log, row: Logged) -> bool:
 
 
 def _distance(repository: Repository, base: str, commit: str) -> tuple[int, int]:
-    """How far back the commit's branch left the base's, and then how far it has come."""
+    """Return how far back the commit's branch left the base's, and then how far it has come."""
     behind, ahead = repository.git("rev-list", "--count", "--left-right", f"{base}...{commit}").split()
     return (int(behind) if int(ahead) else 0), int(ahead)

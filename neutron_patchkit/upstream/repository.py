@@ -109,7 +109,7 @@ class Repository:
         return found
 
     def resolve(self, name: str) -> str:
-        """The commit that a name or abbreviation stands for. Empty if there is none."""
+        """Return the commit that a name or abbreviation stands for. Empty if there is none."""
         if re.fullmatch(r"[0-9a-f]{40}\^?", name):
             return self.git.full_name(f"{name}^{{commit}}")
         if name.startswith("-"):
@@ -118,7 +118,7 @@ class Repository:
         return "" if status else decode(output).strip()
 
     def find(self, *names: str) -> str:
-        """The first of `names` that exists, fetching only if none does. For names that never move."""
+        """Return the first of `names` that exists, fetching only if none does. For names that never move."""
         found = next(filter(None, map(self.resolve, names)), "")
         if not found and not self._is_fresh:
             self.update()
@@ -133,7 +133,7 @@ class Repository:
         raise PatchkitError(f"has no branch, tag or commit {ref}", where=self.name)
 
     def blobs(self, commit: str, paths: Sequence[str]) -> dict[str, Blob]:
-        """The files at or under `paths`."""
+        """Return the files at or under `paths`."""
         listing = self.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths) if paths else ""
         rows = re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listing)
         return {path: Blob(path, mode, name) for mode, name, path in rows}
@@ -172,7 +172,7 @@ class Repository:
         return self._trees[name]
 
     def files(self, commit: str, root: str, paths: Sequence[str]) -> dict[str, File]:
-        """By path under `root`, the folder that holds the package."""
+        """Return a commit's files by their path under `root`, the folder that holds the package."""
         return self.read(self.blobs_at(commit, root, paths))
 
     def export(self, commit: str) -> bytes:

@@ -32,7 +32,10 @@ class Merged(NamedTuple):
 
 
 def has_markers(data: bytes, marked: bytes = b"") -> bool:
-    """A line of seven = is a marker too, unless the file that was `marked` had it as text."""
+    """Tell whether conflict markers are left.
+
+    A line of seven = is a marker too, unless the file that was `marked` had it as text.
+    """
     rules, rules_as_marked = (len(re.findall(rb"^={7}\r?$", text, re.M)) for text in (data, marked))
     return bool(_MARKER.search(data)) or (
         bool(marked) and rules > rules_as_marked - marked.count(b"<<<<<<< ")
@@ -74,7 +77,7 @@ class Scratch:
             self._git(*_THROWAWAY, "fast-import", "--quiet", "--force", istream=source)
 
     def merge(self, ancestor: Files, patched: Files, base: Files) -> Merged:
-        """A real cherry-pick, so that renames are followed."""
+        """Merge by a real cherry-pick, so that renames are followed."""
         self._store(ancestor=ancestor, patched=patched, base=base)
         for old in self._work.iterdir():
             shutil.rmtree(old) if old.is_dir() else old.unlink()
@@ -103,7 +106,7 @@ class Scratch:
         return Merged(files, conflicts)
 
     def diff(self, old: Files, new: Files, root: str, strip: int = 1) -> str:
-        """As `git diff` writes it, for files that the project keeps under `root`."""
+        """Return the diff as git writes it, for files that the project keeps under `root`."""
         old, new = ({root + path: file for path, file in side.items()} for side in (old, new))
         self._store(base=old, patched=new)
         commits = "refs/heads/base", "refs/heads/patched", "--"
@@ -117,7 +120,7 @@ class Scratch:
         return "" if status else decode(output)
 
     def format_patch(self, old: Files, new: Files, message: str) -> bytes:
-        """A patch of the user's own, under the name that git knows them by."""
+        """Return a patch of the user's own, under the name that git knows them by."""
         status, identity, _ = self._git.attempt("var", "GIT_AUTHOR_IDENT", as_user=True)
         self._store(base=old, patched=new)
         (self._folder / "git/index").unlink(missing_ok=True)

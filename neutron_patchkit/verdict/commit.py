@@ -40,7 +40,7 @@ class _Outcome(NamedTuple):
 
 
 def relocations(path: str, names: Iterable[str]) -> list[str]:
-    """Where upstream may have moved a file that the base lacks."""
+    """Return where upstream may have moved a file that the base lacks."""
     gone = PurePosixPath(path)
     unique_name = gone.name != "__init__.py"
     inside, beside = f"{gone.with_suffix('')}/", f"{gone.parent}/"

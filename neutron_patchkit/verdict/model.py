@@ -39,7 +39,7 @@ class Judgement:
 
 
 def combine(parts: Iterable[Judgement]) -> Judgement:
-    """One verdict for several commits of a patch, or for one patch on several platforms."""
+    """Return one verdict for several commits of a patch, or for one patch on several platforms."""
     parts = list(parts)
     verdicts = {part.verdict for part in parts}
     evidence = tuple(dict.fromkeys(item for part in parts for item in part.evidence))

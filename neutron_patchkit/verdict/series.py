@@ -111,7 +111,10 @@ def _take_off(diff: FileDiff, state: dict[str, File]) -> None:
 
 
 def _hold_back_dependents(commits: list[Commit], results: list[Judgement]) -> None:
-    """A line that was never added is absent too, which must not pass for a later patch removing it."""
+    """Weaken the verdict on a patch that removes lines of an earlier, unproved one.
+
+    A line that was never added is absent too, which must not pass for a later patch removing it.
+    """
     pending: set[tuple[str, str]] = set()
     for index, commit in enumerate(commits):
         if results[index].verdict == "contained" and pending & _lines(commit, "-"):

@@ -52,7 +52,7 @@ class Trace(NamedTuple):
         return self.new_share >= ENOUGH_NEW and self.old_share < max(_LITTLE_OLD, self.new_share - 0.1)
 
     def is_backed_by(self, tests: "Trace") -> bool:
-        """Tests outlive rewrites of the code that they cover."""
+        """Tell whether the tests show the fix. Tests outlive rewrites of the code that they cover."""
         return tests.is_strong and self.old_share < _LITTLE_OLD + 0.1
 
 
@@ -74,7 +74,7 @@ def total(traces: Iterable[Trace]) -> Trace:
 
 
 def was_taken_out(diffs: list[FileDiff], files: Files) -> bool:
-    """The code that the patch changed is as it was, and none of the names that the patch brought is."""
+    """Tell whether the patched code is as it was before, and lacks every name that the patch brought."""
     is_place_there = False
     for diff in diffs:
         text = Text(files[diff.path].lines() if diff.path in files else [])

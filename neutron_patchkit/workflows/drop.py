@@ -46,7 +46,7 @@ def _place(path: Path) -> Path:
 
 
 def _named(name: str, every: list[Series], editor: Editor) -> list[Patch]:
-    """The patch that `name` means, in each series that has it. Empty if it was dropped before."""
+    """Return the patch that `name` means, in each series that has it. Empty if it was dropped before."""
     patches = [patch for each in every for patch in each.patches]
     for spelling in (os.path.normpath(name), f"{name}.patch", f"{name}.diff"):
         found = [p for p in patches if p.name == spelling or _place(p.path) == _place(Path(spelling))]

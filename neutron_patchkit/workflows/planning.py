@@ -29,7 +29,7 @@ def free_images(names: Iterable[str]) -> str:
 
 
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
-    """The arguments of a public function, with the tree told what will be read from it."""
+    """Return the arguments of a public function, with the tree told what will be read from it."""
     _, every, opened = targets_of(listed(series), tree)[0]
     return every, opened
 

@@ -27,7 +27,7 @@ def upgrade(
     allow_downgrade: bool = False,
     dry_run: bool = False,
 ) -> BumpCheck:
-    """`bump_check`, then make `tree` each image's base, and drop and merge what can be."""
+    """Judge as `bump_check` does, then make `tree` each image's base, and drop and merge what can be."""
     project = settings if series is None else settings.with_series(listed(series))
     with editing(project) as editor:
         targets = editor.targets(tree)

@@ -257,7 +257,10 @@ def _runs(instance: Instance, expected: Reference) -> bool:
 
 @cache
 def _platform_digests(image: Reference) -> list[str]:
-    """CRI-O reports the platform's manifest where containerd reports the index."""
+    """Return the digests of the image's platforms.
+
+    CRI-O reports the platform's manifest where containerd reports the index.
+    """
     try:
         return [each.descriptor.digest for each in Registry(image).images()]
     except PatchkitError:

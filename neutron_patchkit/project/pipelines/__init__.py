@@ -54,7 +54,7 @@ def pipeline_files(
 
 
 def _likely_service(folder: Path, registry: str) -> str:
-    """Go by a pipeline that is there, then by the git remote, then by the registry."""
+    """Guess the CI service from a pipeline that is there, then the git remote, then the registry."""
     if (folder / _GITHUB).exists():
         return "github"
     if (folder / GITLAB).exists() or _mentions(folder / ".git/config", b"gitlab"):
