@@ -25,7 +25,10 @@ class ChangeSet:
     """The touched files after the series. None marks a deletion."""
     before: Mapping[str, File] = field(default_factory=dict, repr=False)
     bytecode: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    """The base's compiled forms of the touched files, each with its header if it was seen."""
+    """The base's compiled forms of the touched files, each with its header if it was seen.
+
+    A `__pycache__` folder stands for all that an unread layer may have in it.
+    """
     skipped: tuple[str, ...] = ()
     """Files in the patches that are never installed, or that the settings exclude."""
     migrations: tuple[str, ...] = ()

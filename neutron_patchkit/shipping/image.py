@@ -12,7 +12,7 @@ from ..patch.changeset import ChangeSet
 from ..patch.model import Series
 from ..patch.scoping import scoped
 from ..trees.image import PATCHES_LABEL, ImageTree
-from .layer import layer_members
+from .layer import layer_members, without_hidden
 from .plan import plan_copy
 
 
@@ -55,4 +55,4 @@ def plan_image(
         for patch in series.patches
     ]
     labels = {PATCHES_LABEL: json.dumps(record)}
-    return Addition(image, pack(members), labels, ", ".join(total.patches)), total
+    return Addition(image, pack(without_hidden(members)), labels, ", ".join(total.patches)), total

@@ -48,7 +48,7 @@ def plan_copy(
         raise Refusal(obstacle, where=copy.name, hint="the patch cannot take effect on this base; rework it")
     with naming_bringers(series, copy, series.package.upstream):
         notes = refuse_broken(pristine, touched, copy, beside)
-    bytecode = dict.fromkeys(copy.unseen_bytecode(base.keys() & touched.keys()), b"")
+    bytecode = dict.fromkeys(copy.unseen_bytecode(touched), b"")
     bytecode |= {path: file.data[:_PYC_HEADER] for path, file in copy.read(copy.bytecode(touched)).items()}
     outside = [diff.path for _, commit in series.commits() for diff in commit.unread] + declared.skipped
     return ChangeSet(

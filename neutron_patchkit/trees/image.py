@@ -71,13 +71,23 @@ class InImage(Installed):
         return super().bytecode(paths)
 
     def unseen_bytecode(self, paths: Iterable[str]) -> Iterator[str]:
+        """Yield what must be hidden so that no unread layer supplies bytecode for these sources.
+
+        overlayfs lists a whiteout as a broken entry if no lower layer has its folder. So a `__pycache__`
+        that is not known to exist is hidden whole, from the folder above it.
+        """
+        if len(self._installed.layers) == len(self.root.layers):
+            return
         level = self.image.environment.get("PYTHONOPTIMIZE", "0") or "0"
         tag = f"cpython-{self.python.version.replace('.', '')}" + (
             f".opt-{level}" if level in ("1", "2") else ""
         )
-        for folder, name in map(posixpath.split, paths):
-            if name.endswith(".py") and len(self._installed.layers) < len(self.root.layers):
-                yield posixpath.join(folder, "__pycache__", f"{name[:-3]}.{tag}.pyc")
+        for folder, name in (posixpath.split(path) for path in paths if path.endswith(".py")):
+            pycache, beside = posixpath.join(folder, "__pycache__"), self.listing(folder)
+            if beside.get("__pycache__"):
+                yield f"{pycache}/{name[:-3]}.{tag}.pyc"
+            elif beside or self.root.find(self.locate(pycache)):
+                yield pycache
 
 
 class ImageTree(Tree):

@@ -34,13 +34,29 @@ def failed(patchkit, image):
     return [check["name"].split()[-1] for check in report["checks"] if not check["passed"]]
 
 
-def owner_and_mode(image, path):
+def mounted(image):
     container = sh("buildah", "from", "--quiet", "--tls-verify=false", image).strip()
-    status = Path(sh("buildah", "mount", container).strip(), path).stat()
+    return Path(sh("buildah", "mount", container).strip())
+
+
+def folder_of(base):
+    return Path(base.split(":")[1]).parent
+
+
+def old_bytecode(base):
+    """The unpatched file with an unchecked hash, the worst case: Python runs it whatever the source says."""
+    shutil.copy(folder_of(base) / "app" / SITE / FILE, ".")
+    sh(real_base.PYTHON, "-m", "compileall", "-q", "--invalidation-mode=unchecked-hash", "metadata.py")
+    compiled = "__pycache__/metadata.cpython-311.pyc"
+    return {f"{SITE}/neutron/common/{compiled}": Path(compiled).read_bytes()}
+
+
+def owner_and_mode(image, path):
+    status = (mounted(image) / path).stat()
     return status.st_uid, status.st_mode
 
 
-def with_layer(base, name, members):
+def with_layer(base, name, members, on="base"):
     """The base plus a layer that patchkit did not make."""
     folder = base.split(":")[1]
     sh(
@@ -48,7 +64,7 @@ def with_layer(base, name, members):
         "raw",
         "add-layer",
         "--image",
-        f"{folder}:base",
+        f"{folder}:{on}",
         "--tag",
         name,
         write(".", {"l.tar": tar(members)}) / "l.tar",
@@ -62,6 +78,24 @@ def test_the_build_runs_the_fix_and_keeps_the_bases_owners(base, repository, pat
     assert pull(f"{repository}/ours:1")[0]["layers"][-1]["size"] < 4096
     assert failed(patchkit, image) == []
     assert owner_and_mode(image, VENV) == (42424, 0o40755)
+    package = mounted(image) / SITE / "neutron"
+    sh("tar", "-C", package, "-cf", "package.tar", ".")
+    sh("cp", "-a", package, "copy")
+    assert "nbthread" in Path("copy/common/metadata.py").read_text()
+    assert not list(package.rglob("__pycache__"))
+
+
+@pytest.mark.parametrize("is_below_the_venv", [False, True])
+def test_the_build_hides_old_bytecode(is_below_the_venv, base, repository, patchkit):
+    compiled = old_bytecode(base)
+    old = with_layer(base, "old", compiled, on="system" if is_below_the_venv else "base")
+    if is_below_the_venv:
+        sh("umoci", "raw", "add-layer", "--image", old.removeprefix("oci:"), folder_of(base) / "layer.tar")
+    image = patchkit("build", push(old, f"{repository}/old:1"), "-t", f"{repository}/ours:1").out.strip()
+    assert failed(patchkit, image) == []
+    package = mounted(image) / SITE / "neutron"
+    sh("cp", "-a", package, "copy")
+    assert not list(package.rglob("*.pyc"))
 
 
 def test_podman_loads_an_archive(base, patchkit):
@@ -78,7 +112,9 @@ def test_smoke_fails_on_the_base_on_the_wrong_site_and_on_stale_bytecode(base, r
     assert failed(patchkit, push(base, f"{repository}/base:1")) == unfixed
     wrong = with_layer(base, "wrong", {f"usr/lib/python3/dist-packages/{FILE}": fixed})
     assert failed(patchkit, push(wrong, f"{repository}/wrong:1")) == unfixed
-    stale = push(with_layer(base, "stale", {f"{SITE}/{FILE}": fixed}), f"{repository}/stale:1")
+    stale = push(
+        with_layer(base, "stale", {f"{SITE}/{FILE}": fixed, **old_bytecode(base)}), f"{repository}/stale:1"
+    )
     assert "stale bytecode" in patchkit("smoke", stale, expect=1).out
 
 
@@ -102,12 +138,10 @@ def test_the_containerfile(base, repository, patchkit):
     )
     build = ("buildah", "build", "--quiet", "--tls-verify=false")
     sh(*build, "-t", "localhost/tools", "tools")
-    no_bytecode = with_layer(base, "plain", {f"{SITE}/neutron/common/.wh.__pycache__": ""})
-    plain = push(no_bytecode, f"{repository}/plain:1")
     sh(
         *build,
         "--build-arg",
-        f"BASE={plain}",
+        f"BASE={pinned}",
         "--build-arg",
         "TOOLS=localhost/tools",
         "-t",
@@ -115,4 +149,4 @@ def test_the_containerfile(base, repository, patchkit):
         ".",
     )
     assert failed(patchkit, "localhost/neutron:copy") == []
-    assert owner_and_mode("localhost/neutron:copy", VENV) == owner_and_mode(plain, VENV)
+    assert owner_and_mode("localhost/neutron:copy", VENV) == owner_and_mode(pinned, VENV)

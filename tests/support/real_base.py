@@ -1,7 +1,6 @@
 """A stand-in for Atmosphere's image, made from Debian's packages and the package index with no image pull."""
 
 import shutil
-import subprocess
 
 from . import need, sh
 from .images import VENV
@@ -10,7 +9,10 @@ PYTHON = "/usr/bin/python3.11"
 
 
 def make(folder, *, sort="name"):
-    """Neutron 25.2.1 in a venv, on Debian 12 with haproxy. Returns the image's name."""
+    """Neutron 25.2.1 in a uv venv with no bytecode, on Debian 12 with haproxy. Returns the image's name.
+
+    The layout's tag `system` has the lower layer alone, and `layer.tar` in `folder` is the upper one.
+    """
     need("debootstrap", "umoci", "uv", root=True)
     root, venv = folder / "root", folder / "app" / VENV
     sh("debootstrap", "--variant=minbase", "--include=python3,haproxy", "bookworm", root)
@@ -36,18 +38,16 @@ def make(folder, *, sort="name"):
         "--python",
         venv,
         "--link-mode=copy",
+        "--no-compile-bytecode",
         *of_its_day,
         "neutron==25.2.1",
-    )
-    # Unchecked hashes are the worst case: Python runs such bytecode whatever its source says.
-    # A few dependencies ship files that do not compile, so its exit status says nothing.
-    subprocess.run(
-        [PYTHON, "-m", "compileall", "-qq", "-j0", "--invalidation-mode=unchecked-hash", venv / "lib"]
     )
     shutil.chown(venv, 42424, 42424)
     image = f"{folder}/oci:base"
     sh("umoci", "init", "--layout", folder / "oci")
     sh("umoci", "new", "--image", image)
+    path = f"PATH=/{VENV}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    sh("umoci", "config", "--image", image, "--config.env", path, "--config.user", "42424:42424")
     for source in (root, folder / "app"):
         sh(
             "tar",
@@ -61,6 +61,6 @@ def make(folder, *, sort="name"):
             ".",
         )
         sh("umoci", "raw", "add-layer", "--image", image, folder / "layer.tar")
-    path = f"PATH=/{VENV}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-    sh("umoci", "config", "--image", image, "--config.env", path, "--config.user", "42424:42424")
+        if source == root:
+            sh("umoci", "tag", "--image", image, "system")
     return f"oci:{image}"

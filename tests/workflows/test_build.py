@@ -67,7 +67,38 @@ def test_the_layer_has_whiteouts_and_the_bases_own_folders(patchkit):
 def test_bytecode_in_a_layer_that_was_not_read_is_hidden_too(patchkit):
     compiled = f"{SITE}/pkg/__pycache__/conf.cpython-311.pyc"
     patchkit("build", layout("base", {compiled: "old"}, venv_layer()), "-t", "oci:out:x")
-    assert compiled.replace("/conf", "/.wh.conf") in pull("oci:out:x")[2]
+    assert [name for name in pull("oci:out:x")[2] if "__pycache__" in name] == [f"{SITE}/pkg/.wh.__pycache__"]
+
+
+def test_unread_bytecode_is_hidden_by_name_in_a_pycache_that_exists(patchkit):
+    compiled = f"{SITE}/pkg/__pycache__/conf.cpython-311.pyc"
+    top = venv_layer({**PACKAGE, "pkg/__pycache__/__init__.cpython-311.pyc": ""})
+    patchkit("build", layout("base", {compiled: "old"}, top), "-t", "oci:out:x")
+    assert [name for name in pull("oci:out:x")[2] if ".wh." in name] == [
+        compiled.replace("/conf", "/.wh.conf")
+    ]
+
+
+@pytest.mark.parametrize("is_left_over", [True, False])
+def test_a_new_folder_has_a_whiteout_only_over_left_over_bytecode(is_left_over, patchkit):
+    project({"x.patch": diff(None, "n = 1\n", "pkg/new/n.py")})
+    below = {f"{SITE}/pkg/new/__pycache__/n.cpython-311.pyc" if is_left_over else "etc/hostname": "old"}
+    patchkit("build", layout("base", below, venv_layer()), "-t", "oci:out:x")
+    whiteouts = [name for name in pull("oci:out:x")[2] if ".wh." in name]
+    assert whiteouts == [f"{SITE}/pkg/new/.wh.__pycache__"] * is_left_over
+
+
+def test_one_package_does_not_bring_back_the_pycache_that_another_hides(patchkit):
+    project(
+        {"x.patch": FIX.replace("pkg/conf.py", "pkg.py")},
+        extra='[tool.neutron-patchkit.packages.other]\npatches = "more"',
+    )
+    write("more", {"x.patch": FIX.replace("pkg/conf.py", "other.py")})
+    below = {f"{SITE}/other.py": OLD, f"{SITE}/__pycache__/pkg.cpython-311.pyc": "old"}
+    patchkit(
+        "build", layout("base", {"etc/hostname": ""}, below, venv_layer({"pkg.py": OLD})), "-t", "oci:out:x"
+    )
+    assert [name for name in pull("oci:out:x")[2] if "__pycache__" in name] == [f"{SITE}/.wh.__pycache__"]
 
 
 def test_no_path_goes_through_a_symlink(patchkit):
