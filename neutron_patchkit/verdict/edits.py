@@ -30,7 +30,13 @@ def _has_unit(old: Phrase, new: Phrase, base: Phrase) -> bool:
     if len(new) > 1:
         return new[0] == base[0] and _has_items(items_of(old), items_of(new), items_of(base))
     texts = [side[0].text for side in (old, new, base)]
-    return all(map(is_string, texts)) and has_lines(*(text.split("\\n") for text in texts))
+    return all(map(is_string, texts)) and has_lines(*map(_lines_of, texts))
+
+
+def _lines_of(string: str) -> list[str]:
+    """Return a literal's prefix, and then the lines between its quotes."""
+    prefix, _, rest = string.partition(string[-1])
+    return [prefix, *rest[:-1].split("\\n")]
 
 
 def _has_items(old: list[Phrase], new: list[Phrase], base: list[Phrase]) -> bool:

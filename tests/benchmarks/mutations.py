@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 from types import CodeType, FunctionType
 
-TESTS = ["tests.verdict.test_rules", "tests.verdict.test_shapes"]
+TESTS = ["tests.verdict.test_rules", "tests.verdict.test_edges", "tests.verdict.test_shapes"]
 CACHE = type(functools.cache(int))
 SECONDS = 10
 SURVIVED, HUNG = 255, 254
