@@ -16,7 +16,8 @@ from tests.support import FIX, NEW, PACKAGE, ROOT, diff, real_base, servers, sh,
 from tests.support.images import SITE, layout, push, skopeo, venv_layer
 
 from .replay import export_series
-from .timing import PATCHKIT, cold, command, peak_megabytes, race, shell
+from .slow_link import slow_link
+from .timing import PATCHKIT, cold, command, fresh_runner, peak_megabytes, race, shell
 
 OURS = ("--patches", ROOT / "patches", "--package", "neutron")
 HAPROXY = ROOT / "patches/haproxy-nbthread-2.patch"
@@ -111,29 +112,81 @@ def releases(options):
     print(f"  received {(received() - before) / 1e6:.1f} MB cold; the wheels are {whole / 1e6:.0f} MB")
 
 
+def crane_pipeline(base, layer, member, patch, destination):
+    return f"""rm -rf x; mkdir x; cd x
+        crane blob {base.partition("@")[0].rpartition(":")[0]}@{layer} | tar xz --occurrence=1 {member}
+        patch -s -d {SITE} -p1 -F0 -i {patch}; tar cf l.tar var
+        crane append -b {base} -f l.tar -t {destination}; cd ..
+        """
+
+
+def manifest_of(image):
+    repository, digest = image.partition("@")[0].rpartition(":")[0], image.partition("@")[2]
+    return json.loads(skopeo("inspect", "--raw", "--tls-verify=false", f"docker://{repository}@{digest}"))
+
+
+def cold_and_fresh(*arguments, **options):
+    run = command(PATCHKIT, *arguments, **options)
+    return {"patchkit build, cold": (cold, run), "patchkit build, a fresh runner": (fresh_runner, run)}
+
+
+def race_one_image(title, base, runs=7):
+    host, top = base.partition("/")[0], manifest_of(base)["layers"][-1]
+    arguments = ("build", base, *OURS, "-t", f"{host}/ours:1")
+    library = partial(kit.build_image, kit.load_series(ROOT / "patches", "neutron"), base, f"{host}/ours:1")
+    crane = crane_pipeline(base, top["digest"], f"./{SITE}/{FILE}", HAPROXY, f"{host}/crane:1")
+    race(
+        f"One patch onto a layer of {top['size'] / 1e6:.0f} MB, registry to registry ({title})",
+        {
+            "crane blob | tar, patch, crane append": shell(crane),
+            **cold_and_fresh(*arguments),
+            "the library, warm": library,
+        },
+        runs,
+    )
+
+
+def five_images(options, runs=3):
+    """Each platform of each image has its own layer of 8 MB, with the package in the middle."""
+    rng, settings, loop = random.Random(0), "", ""
+
+    def padding(folder):
+        return {f"{SITE}/{folder}/{n}": rng.randbytes(8192) * 2 for n in range(500)}
+
+    write("five", {"patches/pkg/fix.patch": FIX})
+    patch = Path("five/patches/pkg/fix.patch").absolute()
+    with servers.registry(Path("registry").absolute()) as host, slow_link(host) as far:
+        for name in "abcde":
+            layers = {each: [padding("a") | venv_layer() | padding("z")] for each in ("amd64", "arm64")}
+            near = push(layout(f"five-{name}", platforms=layers), f"{host}/{name}:base")
+            settings += f'[tool.neutron-patchkit.images.{name}]\nbase = "{near.replace(host, far)}"\n'
+            settings += f'repository = "{far}/ours/{name}"\npackages = ["pkg"]\n'
+            index = f"crane index append -t {far}/crane/{name}:1"
+            for number, child in enumerate(manifest_of(near)["manifests"]):
+                base, built = f"{name}:base@{child['digest']}", f"{far}/crane/{name}:1-{number}"
+                layer = manifest_of(f"{host}/{base}")["layers"][-1]["digest"]
+                loop += crane_pipeline(f"{far}/{base}", layer, f"{SITE}/pkg/conf.py", patch, built)
+                index += f" -m {built}"
+            loop += f"{index}\n"
+        settings += '[tool.neutron-patchkit.packages.pkg]\npatches = "patches/pkg"\n'
+        write("five", {"pyproject.toml": settings})
+        race(
+            "Five images of two platforms, at 100 Mbit/s and 30 ms",
+            {
+                "a loop of the crane pipeline": shell(loop),
+                **cold_and_fresh("build", "--push", "1", cwd="five"),
+            },
+            runs,
+        )
+
+
 def images(options):
-    with servers.registry(Path("registry").absolute()) as host:
+    with servers.registry(Path("registry").absolute()) as host, slow_link(host) as far:
         for order in ("name", "none"):
             base = push(real_base.make(Path(f"base-{order}").absolute(), sort=order), f"{host}/{order}:base")
-            top = json.loads(skopeo("inspect", "--tls-verify=false", f"docker://{host}/{order}:base"))[
-                "Layers"
-            ][-1]
-            arguments = ("build", base, *map(str, OURS), "-t", f"{host}/ours:1")
-            crane = f"""rm -rf x; mkdir x; cd x
-                crane blob {host}/{order}@{top} | tar xz --occurrence=1 ./{SITE}/{FILE}
-                patch -s -d {SITE} -p1 -F0 -i {HAPROXY}; tar cf l.tar var
-                crane append -b {base} -f l.tar -t {host}/crane:1"""
-            series = kit.load_series(ROOT / "patches", "neutron")
-            race(
-                f"One patch onto the image, registry to registry (tar order: {order})",
-                {
-                    "patchkit build, cold": (cold, command(PATCHKIT, *arguments)),
-                    "patchkit build, warm": command(PATCHKIT, *arguments),
-                    "crane blob | tar, patch, crane append": shell(crane),
-                    "the library, cold": (cold, partial(kit.build_image, series, base, f"{host}/ours:1")),
-                    "the library, warm": partial(kit.build_image, series, base, f"{host}/ours:1"),
-                },
-            )
+            race_one_image(f"tar order: {order}", base)
+            race_one_image(f"tar order: {order}, at 100 Mbit/s and 30 ms", base.replace(host, far), runs=3)
+        arguments = ("build", base, *map(str, OURS), "-t", f"{host}/ours:1")
         stages = f"FROM {base} AS work\nUSER 0\n"
         stages += f"RUN sed -i '/maxconn     1024/a\\    nbthread    2' /{SITE}/{FILE}\n"
         write(
@@ -283,7 +336,10 @@ def other_commands(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (folders, releases, images, scaling, one_file, other_commands)}
+    parts = {
+        part.__name__: part
+        for part in (folders, releases, images, five_images, scaling, one_file, other_commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clone", type=os.path.abspath)
     parser.add_argument("--package", default="neutron")

@@ -27,6 +27,13 @@ def cold():
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
 
 
+def fresh_runner():
+    """Leave only what the pipelines carry from job to job."""
+    for folder in Path(os.environ["XDG_CACHE_HOME"]).glob("neutron-patchkit/*"):
+        if folder.name != "notes":
+            shutil.rmtree(folder)
+
+
 def race(title, contestants, runs=7):
     """Print each median, and its ratio to the first. A contestant is a function, or (set-up, function)."""
     times = {name: [] for name in contestants}
