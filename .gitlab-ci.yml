@@ -3,9 +3,14 @@ stages: [stage, smoke, publish, report]
 variables:
   ATMOSPHERE_BRANCH: stable/2024.2
   REGISTRY_AUTH_FILE: /tmp/auth.json
+  XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache
 
 default:
   image: python:3.13
+  # What patchkit learned from the base's layers, so that it need not download them again.
+  cache:
+    key: {prefix: patchkit, files: [pyproject.toml]}
+    paths: [.cache/neutron-patchkit/notes]
   before_script:
     - pip install . nox
     - >-

@@ -1,6 +1,5 @@
 """The faults that changes bring into a copy of a package. An answer is kept with all that it depends on."""
 
-import os
 import re
 import sys
 from collections.abc import Iterable
@@ -79,5 +78,4 @@ def _checker() -> str:
     """Return what identifies the code that finds faults, so that no other release's answer is used."""
     here = Path(__file__)
     files = [here, here.with_name("sources.py"), *sorted(here.parents[1].glob("syntax/*.py"))]
-    program = os.stat(ruff.program())
-    return f"{sys.version} {program.st_size} {program.st_mtime_ns} {digest_of(map(Path.read_bytes, files))}"
+    return f"{sys.version} {ruff.release()} {digest_of(map(Path.read_bytes, files))}"

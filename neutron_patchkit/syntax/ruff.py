@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Mapping
 from importlib.util import decode_source
+from pathlib import Path
 
 from ..documents import parse_json
 from ..errors import PatchkitError
@@ -83,6 +84,15 @@ def _faults(files: Files, minor: int | None, *, spares_data: bool = False) -> li
 def _is_data(text: str) -> bool:
     """Tell whether a file calls, defines and imports nothing, so that a word on its own line is just text."""
     return "(" not in text and "import" not in text and "class" not in text
+
+
+def release() -> str:
+    """Return what identifies this ruff. It stays the same when a CI runner installs ruff afresh."""
+    import ruff
+
+    # importlib.metadata takes longer to import than a remembered answer takes to find.
+    folders = sorted(path.name for path in Path(ruff.__file__).parents[1].glob("ruff-*.dist-info"))
+    return f"{folders} {os.path.getsize(program())}"
 
 
 def program() -> str:

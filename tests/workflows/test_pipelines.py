@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import NEW, OLD, Repo, diff, need, program, sh, write
+from tests.support import NEW, OLD, Repo, diff, need, program, servers, sh, write
 from tests.support.clouds import collection, service_image
-from tests.support.images import SITE, pull
+from tests.support.images import SITE, layout, pull, push, venv_layer
 
 WORKFLOW = ".github/workflows/patchkit.yml"
 COMMIT = "0123abcd" * 5
@@ -68,6 +69,7 @@ def job(ci, name):
         lines = shared["before_script"] if name == "setup" else own["script"]
         variables = shared["variables"] | own.get("variables", {})
         variables["TAG"] = variables["TAG"].replace("$CI_COMMIT_SHORT_SHA", COMMIT[:8])
+        variables["XDG_CACHE_HOME"] = variables["XDG_CACHE_HOME"].replace("$CI_PROJECT_DIR", os.getcwd())
         return variables, [line for line in lines if not line.startswith("apt-get")]
     workflow = yaml.safe_load(Path(WORKFLOW).read_text())
     action = yaml.safe_load(Path(".github/patchkit/action.yml").read_text())["runs"]
@@ -128,6 +130,66 @@ def test_the_tag_goes_only_on_what_was_tested(ci, repository, atmosphere, monkey
 
     passes(run(ci, "report", ATMOSPHERE_URL=f"file://{atmosphere}"))
     assert "needed" in Path("report.md").read_text()
+
+
+def kept_folder(ci):
+    """Return the folder that the service carries from one runner to the next."""
+    if ci == "gitlab":
+        (path,) = yaml.safe_load(Path(".gitlab-ci.yml").read_text())[".patchkit"]["cache"]["paths"]
+        return Path(path)
+    steps = yaml.safe_load(Path(".github/patchkit/action.yml").read_text())["runs"]["steps"]
+    (path,) = (step["with"]["path"] for step in steps if step.get("uses", "").startswith("actions/cache@"))
+    return Path(path.removeprefix("~/"))
+
+
+@pytest.mark.parametrize("service", ["gitlab", "github"])
+def test_a_fresh_runner_downloads_no_layer(service, registry, repository, patchkit, tmp_path_factory):
+    def on_a_fresh_runner(name):
+        """Return the job's outcome, and how many blobs it downloaded."""
+        if kept.exists():
+            kept.rename("carried")
+            shutil.rmtree(".cache")
+            os.renames("carried", kept)
+        proxy.requests.clear()
+        own_home = {"HOME": os.getcwd(), "XDG_CACHE_HOME": ""} if service == "github" else {}
+        return run(service, name, **own_home), len(proxy.seen("GET .*/blobs/"))
+
+    def patch_to_call(name):
+        fix = diff(OLD, f"{NEW}from neutron import helpers\nhelpers.{name}()\n", "neutron/conf.py")
+        write("patches/neutron", {"series": "fix.patch\n", "fix.patch": fix})
+
+    with servers.Server(servers.forwarding_to(registry)) as proxy:
+        prefix, folder = repository.replace(registry, proxy.host), tmp_path_factory.mktemp("atmosphere")
+        files = {
+            "neutron/__init__.py": "",
+            "neutron/conf.py": OLD,
+            "neutron/helpers.py": "def there(): ...\n",
+        }
+        source = layout(folder / "image", {"etc/os-release": ""}, venv_layer(files))
+        collection(folder, {"neutron_api": push(source, f"{prefix}/neutron:2024.2")})
+        patchkit(
+            "init",
+            f"atmosphere:{folder}",
+            "--only",
+            "neutron",
+            "--registry",
+            f"{prefix}/ops",
+            "--ci",
+            service,
+        )
+        kept = kept_folder(service)
+        patch_to_call("there")
+        done, downloads = on_a_fresh_runner("stage")
+        passes(done)
+        assert downloads
+        for name in ("publish", "stage"):
+            done, downloads = on_a_fresh_runner(name)
+            passes(done)
+            assert not downloads
+        patch_to_call("absent")
+        done, downloads = on_a_fresh_runner("stage")
+        assert (done.returncode, downloads) == (1, 0)
+        assert "absent" in done.stderr
 
 
 def test_a_project_without_patches_passes(ci):

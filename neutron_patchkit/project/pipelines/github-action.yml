@@ -11,6 +11,12 @@ runs:
   steps:
     - uses: actions/setup-python@v5
       with: {python-version: "3.13"}
+    # What patchkit learned from the base's layers, so that it need not download them again.
+    - uses: actions/cache@v4
+      with:
+        path: ~/.cache/neutron-patchkit/notes
+        key: patchkit-${{ hashFiles('pyproject.toml') }}-${{ github.run_id }}
+        restore-keys: patchkit-${{ hashFiles('pyproject.toml') }}-
     # In this form pip never looks the name up on the package index, where it is not ours.
     - run: pip install "neutron-patchkit @ ${PATCHKIT_SOURCE:?set it to the URL of patchkit}"
       shell: bash

@@ -8,6 +8,11 @@
     REGISTRY: "@REGISTRY@"
     REGISTRY_AUTH_FILE: /tmp/auth.json
     TAG: sha-$CI_COMMIT_SHORT_SHA
+    XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache
+  # What patchkit learned from the base's layers, so that it need not download them again.
+  cache:
+    key: {prefix: patchkit, files: [pyproject.toml]}
+    paths: [.cache/neutron-patchkit/notes]
   rules:
     - if: $CI_COMMIT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
   before_script:
