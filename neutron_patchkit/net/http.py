@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+import ssl
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http.client import BadStatusLine
 from typing import Any
@@ -14,8 +15,10 @@ import urllib3
 from ..errors import PatchkitError, TransientError
 from ..fs.streams import CHUNK, bounded
 from ..urls import is_loopback, redact
+from . import tls
 
-_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
+"""OpenSSL's codes for a certificate that leads to no trusted CA."""
 
 
 def origin(url: str) -> tuple[str, str | None, int]:
@@ -23,19 +26,41 @@ def origin(url: str) -> tuple[str, str | None, int]:
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
-class Session(requests.Session):
-    """Sends `authorization` to the origin of `home` and nowhere else."""
+class _Adapter(requests.adapters.HTTPAdapter):
+    """Verifies every host against all of our CAs, where requests would take one bundle."""
 
-    def __init__(self, home: str, *, authorization: str = "", ca_file: str | None = None) -> None:
+    def __init__(self, ca_files: Sequence[str]) -> None:
+        super().__init__(pool_maxsize=32)
+        self._ca_files = ca_files
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, True, cert)
+        if host["scheme"] == "https":
+            pool["ssl_context"] = tls.context_with(self._ca_files)
+        return host, pool
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """Leave verifying to the pool's context. requests would load a bundle anew for each connection."""
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        if proxy.lower().startswith("https:"):
+            options["proxy_ssl_context"] = tls.context_with(self._ca_files)
+        return super().proxy_manager_for(proxy, **options)
+
+
+class Session(requests.Session):
+    """Sends `authorization` to the origin of `home` and nowhere else. Also trusts `ca_files`."""
+
+    def __init__(self, home: str, *, authorization: str = "", ca_files: Sequence[str] = ()) -> None:
         super().__init__()
         self.home = home
         self.authorization = authorization
-        self.ca_file = ca_file or next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+        self.ca_files = ca_files
         self.trust_env = not is_loopback(urlsplit(home).hostname or "")  # a proxy cannot reach our loopback
         self.auth = self._authorize  # setting it also keeps requests from using ~/.netrc
         self.headers["User-Agent"] = "neutron-patchkit"
         for scheme in ("http://", "https://"):
-            self.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=32))
+            self.mount(scheme, _Adapter(ca_files))
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers.pop("Authorization", None)
@@ -48,7 +73,6 @@ class Session(requests.Session):
 
     def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
         options.setdefault("timeout", _timeout())
-        options.setdefault("verify", self.ca_file)
         with transfer(f"{method} {url}"):
             response = super().request(method, url, *args, **options)
         if response.status_code in (408, 429, 500, 502, 503, 504):
@@ -80,8 +104,12 @@ def transfer(what: str) -> Iterator[None]:
     try:
         yield
     except requests.exceptions.SSLError as error:
-        hint = "for a private CA, set REQUESTS_CA_BUNDLE to its certificate"
-        raise PatchkitError(f"TLS failed: {_reason(error)}", where=redact(what), hint=hint) from None
+        cause = _root_cause(error)
+        is_unknown = isinstance(cause, ssl.SSLCertVerificationError) and cause.verify_code in _UNKNOWN_ISSUER
+        hint = "to trust a private CA beside the public ones, set REQUESTS_CA_BUNDLE to its certificate"
+        raise PatchkitError(
+            f"TLS failed: {_reason(error)}", where=redact(what), hint=hint if is_unknown else ""
+        ) from None
     except (ValueError, requests.TooManyRedirects) as error:
         raise PatchkitError(f"unusable address ({type(error).__name__})", where=redact(what)) from None
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
@@ -133,4 +161,5 @@ def session_for(url: str, ca_file: str | None = None) -> tuple[Session, str]:
         parts = urlsplit(url)
         bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         origin(bare)
-    return Session(bare, authorization=basic(*login) if login else "", ca_file=ca_file), bare
+    ca_files = [ca_file] if ca_file else []
+    return Session(bare, authorization=basic(*login) if login else "", ca_files=ca_files), bare

@@ -17,7 +17,7 @@ from ..errors import PatchkitError, TransientError
 from ..fs import streams
 from ..net import http
 from ..urls import is_loopback, redact
-from .credentials import IDENTITY_TOKEN, Login, find_ca, find_login
+from .credentials import IDENTITY_TOKEN, Login, find_cas, find_login
 from .manifest import DOCKER, OCI
 from .reference import Reference
 
@@ -37,11 +37,12 @@ class Client:
     def _session(self) -> http.Session:
         host = self.reference.host
         address = "registry-1.docker.io" if host == "docker.io" else host
-        secure = http.Session(f"https://{address}/v2/", ca_file=find_ca(host))
+        ca_files = find_cas(host)
+        secure = http.Session(f"https://{address}/v2/", ca_files=ca_files)
         if host in os.environ.get("PATCHKIT_PLAIN_HTTP", "").replace(",", " ").split():
-            return http.Session(f"http://{address}/v2/")
+            return http.Session(f"http://{address}/v2/", ca_files=ca_files)
         if is_loopback(host):
-            plain = http.Session(f"http://{address}/v2/")
+            plain = http.Session(f"http://{address}/v2/", ca_files=ca_files)
             return secure if plain.is_answered_in_tls() else plain
         return secure
 
@@ -121,7 +122,7 @@ class Client:
                 f"the token service {redact(realm)!r} does not use HTTPS", where=self.reference.host
             )
         query = {"service": fields.get("service"), "scope": self._scopes}
-        with http.Session(realm, ca_file=self._session.ca_file) as service:
+        with http.Session(realm, ca_files=self._session.ca_files) as service:
             if login and login.user == IDENTITY_TOKEN:
                 grant = {
                     "grant_type": "refresh_token",

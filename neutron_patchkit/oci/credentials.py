@@ -92,8 +92,8 @@ def _ask_helper(helper: str, server: str) -> Login | None:
     return Login(dig(answer, "Username", str, program), secret) if secret else None
 
 
-def find_ca(host: str) -> str | None:
-    """A private CA's certificate, where podman and docker look for it."""
+def find_cas(host: str) -> list[str]:
+    """Return the certificates of every private CA that podman or docker has for this host."""
     roots = (os.path.expanduser("~/.config/containers"), "/etc/containers", "/etc/docker")
     folders = [Path(root, "certs.d", host) for root in roots if os.access(f"{root}/certs.d/{host}", os.R_OK)]
-    return next((str(path) for folder in folders for path in sorted(folder.glob("*.crt"))), None)
+    return [str(path) for folder in folders for path in sorted(folder.glob("*.crt"))]

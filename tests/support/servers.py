@@ -87,7 +87,7 @@ class Reply:
 class Server:
     """Answers with `respond`, unless `fault(request, respond)` gives another reply."""
 
-    def __init__(self, respond):
+    def __init__(self, respond, tls=None):
         self.requests, self.sent, self.fault = [], 0, lambda request, respond: None
         server = self
 
@@ -116,6 +116,8 @@ class Server:
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self._http.handle_error = lambda *arguments: None
         self.host = f"127.0.0.1:{self._http.server_port}"
 
