@@ -53,7 +53,9 @@ def parse_record(data: bytes, where: str) -> dict[str, Recorded]:
 
 
 def normalized(project: str) -> str:
-    return re.sub(r"[-_.]+", "-", project).lower()
+    from packaging.utils import canonicalize_name  # slow to import
+
+    return canonicalize_name(project)
 
 
 def project_of(folder: str) -> str:
