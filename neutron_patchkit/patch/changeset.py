@@ -23,7 +23,6 @@ class ChangeSet:
     patches: tuple[str, ...] = ()
     files: Mapping[str, File | None] = field(default_factory=dict, repr=False)
     """The touched files after the series. None marks a deletion."""
-    before: Mapping[str, File] = field(default_factory=dict, repr=False)
     bytecode: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     """The base's compiled forms of the touched files, each with its header if it was seen.
 
@@ -52,7 +51,6 @@ class ChangeSet:
             other.site or self.site,
             self.patches + other.patches,
             {**self.files, **other.files},
-            {**self.before, **other.before},
             {**self.bytecode, **other.bytecode},
             self.skipped + other.skipped,
             self.migrations + other.migrations,

@@ -14,7 +14,6 @@ from .sources import Overlay
 
 
 class Declared(NamedTuple):
-    before: dict[str, File]
     files: dict[str, File]
     skipped: list[str]
     """The packaging files whose changes declare nothing."""
@@ -38,7 +37,7 @@ def plan_declared(series: Series, copy: Installed, pristine: Overlay) -> Declare
     """Return the new entry_points.txt, and how the requirements stand. `pristine` lies over the copy."""
     read = [(diff.path, declarations(diff)) for _, commit in series.commits() for diff in commit.packaging]
     skipped = [path for path, found in read if not found.edits and not found.required]
-    declared = Declared({}, {}, skipped, *check_requirements(series.patches, copy))
+    declared = Declared({}, skipped, *check_requirements(series.patches, copy))
     paths = entry_files(series.patches, copy)
     if not paths:
         declared.problems.extend(_homeless(series))
@@ -55,7 +54,6 @@ def plan_declared(series: Series, copy: Installed, pristine: Overlay) -> Declare
                 )
             table = entry_points.changed(table, changes)
         if table != original:
-            declared.before.update({path: file} if file else {})
             declared.files[path] = (file or File(b""))._replace(data=encode(entry_points.table_text(table)))
     return declared
 

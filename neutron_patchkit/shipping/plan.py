@@ -56,7 +56,6 @@ def plan_copy(
         copy.site,
         tuple(patch.name for patch in series.patches),
         {**touched, **declared.files},
-        {path: base[path] for path in touched if path in base} | declared.before,
         bytecode,
         tuple(dict.fromkeys(outside)),
         tuple(path for path, file in touched.items() if file and is_migration(path)),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import neutron_patchkit as kit
+from neutron_patchkit.trees import open_tree
 from tests.support import MOVED, NEW, OLD, PACKAGE, diff, project
 from tests.support.images import SITE, VENV, Folder, Link, installed, layout, skopeo, tar, venv_layer
 
@@ -19,7 +20,9 @@ def series():
 
 
 def base_text(image):
-    return kit.plan(kit.load_series("patches", "pkg"), image).before["pkg/conf.py"].data.decode()
+    series, tree = kit.load_series("patches", "pkg"), open_tree(image)
+    kit.plan(series, tree)
+    return tree.open(series.package)[0].read(["pkg/conf.py"])["pkg/conf.py"].data.decode()
 
 
 @pytest.mark.parametrize("compression", ["+gzip", "+zstd", ""])
