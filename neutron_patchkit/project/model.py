@@ -210,7 +210,10 @@ class Project:
     def _choices(self) -> str:
         if self.carries:
             return f"the settings have: {', '.join(self.packages)}"
-        return f'give --patches DIR --package NAME, or set patches = "DIR" in [tool.{TABLE}.packages.NAME]'
+        return (
+            "run `patchkit init`, give --patches DIR --package NAME, "
+            f'or set patches = "DIR" in [tool.{TABLE}.packages.NAME]'
+        )
 
 
 Settings = Project
