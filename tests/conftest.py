@@ -38,6 +38,9 @@ def private_machine(request, tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(home / "kubeconfig"))
     monkeypatch.chdir(tmp_path)
     if not request.node.get_closest_marker("index"):
+        for name in [name for name in os.environ if name.startswith("PIP_")]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
         monkeypatch.setattr(retry, "FIRST_PAUSE", 0.001)
         resolve = socket.getaddrinfo
 

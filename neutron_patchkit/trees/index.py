@@ -19,16 +19,16 @@ from ..patch.model import File, Package
 from ..runtime.lazy import lazy
 from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
 from .base import Installed, Tree
-from .index_client import Distribution, Index
+from .index_client import Distribution, Index, download
 
 _MOST_RANGES = 24
 
 
 class IndexTree(Tree):
-    def __init__(self, index: Index, file: Distribution, *, in_parts: bool = False) -> None:
+    def __init__(self, file: Distribution, *, in_parts: bool = False) -> None:
         """`in_parts` reads single members of a wheel, which only their CRC can vouch for."""
         super().__init__(f"pypi:{file.project}=={file.version}")
-        self.index, self.file, self._in_parts = index, file, in_parts
+        self.file, self._in_parts = file, in_parts
 
     @classmethod
     def named(cls, requirement: str) -> "IndexTree":
@@ -41,13 +41,12 @@ class IndexTree(Tree):
             raise PatchkitError(
                 "expected one exact release, such as pypi:neutron==25.2.1", where=f"pypi:{requirement}"
             )
-        index = Index()
-        releases = index.releases(found[1])
+        releases = Index().releases(found[1])
         if version not in releases:
             nearby = [other for other in releases if other.major == version.major] or list(releases)
             hint = f"it has {', '.join(map(str, nearby[-12:])) or 'no wheel or sdist of this project'}"
             raise PatchkitError("the index has no such release", where=f"pypi:{requirement}", hint=hint)
-        return cls(index, releases[version])
+        return cls(releases[version])
 
     def open(self, package: Package) -> list[Installed]:
         file = self.file
@@ -64,10 +63,10 @@ class IndexTree(Tree):
 
     @lazy
     def _digest(self) -> str:
-        return self.file.digest or retrying(lambda: streams.keep(self.index.download(self.file)))
+        return self.file.digest or retrying(lambda: streams.keep(download(self.file)))
 
     def _chunks(self) -> Iterator[bytes]:
-        return streams.cached(self._digest, partial(self.index.download, self.file), self.file.filename)
+        return streams.cached(self._digest, partial(download, self.file), self.file.filename)
 
     def _download(self) -> Path:
         retrying(lambda: streams.drain(self._chunks()))
@@ -79,7 +78,7 @@ class IndexTree(Tree):
             with http.transfer(self.file.url), zip_errors(self.name):
                 remote: zipfile.ZipFile = remotezip.RemoteZip(
                     self.file.url,
-                    session=self.index.session,
+                    session=self.file.session,
                     headers={"Accept-Encoding": "identity"},
                 )
                 return remote

@@ -67,10 +67,9 @@ def releases(
         oldest = Version(since or "0")
     except InvalidVersion:
         raise PatchkitError(f"{since!r} is not a version") from None
-    index = Index()
     final = [
         file
-        for file in index.releases(project).values()
+        for file in Index().releases(project).values()
         if not file.is_yanked and not file.version.is_prerelease
     ]
     files = [file for file in final if file.version >= oldest]
@@ -96,7 +95,7 @@ def releases(
                 version, series_name(project, version), report.patches, report.drop_override
             )
 
-        rows = in_parallel(judge, [IndexTree(index, file, in_parts=True) for file in files], threads=_AT_ONCE)
+        rows = in_parallel(judge, [IndexTree(file, in_parts=True) for file in files], threads=_AT_ONCE)
     timelines = []
     for column, patch in enumerate(series.patches):
         having = [row for row in rows if row.patches[column].verdict == "contained"]
