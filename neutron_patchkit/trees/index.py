@@ -20,11 +20,16 @@ from ..runtime.lazy import lazy
 from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
 from .base import Installed, Tree
 from .index_client import Distribution, Index, download
+from .index_ranges import open_by_ranges
 
 _MOST_RANGES = 24
+_RANGES_FAILED = "range requests to the index failed"
 
 
 class IndexTree(Tree):
+    why_whole = ""
+    """What the index lacked, if a wheel that was to be read in parts had to be downloaded."""
+
     def __init__(self, file: Distribution, *, in_parts: bool = False) -> None:
         """`in_parts` reads single members of a wheel, which only their CRC can vouch for."""
         super().__init__(f"pypi:{file.project}=={file.version}")
@@ -56,7 +61,9 @@ class IndexTree(Tree):
                     package, self.name, Layer(self._digest, file.filename, self._chunks, self.is_expected)
                 )
             ]
-        if self._in_parts and file.digest and not cache.entry("blobs", file.digest).exists():
+        if self._in_parts and not file.digest:
+            self.why_whole = "the index gives no SHA-256 digests"
+        elif self._in_parts and not cache.entry("blobs", file.digest).exists():
             names = cache.memo(f"zip names {file.digest}", lambda: zip_names(self._archive, self.name))
             return [Packed(package, self.name, file.filename, names, self._members)]
         return [open_zip(package, self.name, file.filename, self._download())]
@@ -74,16 +81,10 @@ class IndexTree(Tree):
 
     @lazy
     def _archive(self) -> zipfile.ZipFile:
-        try:
-            with http.transfer(self.file.url), zip_errors(self.name):
-                remote: zipfile.ZipFile = remotezip.RemoteZip(
-                    self.file.url,
-                    session=self.file.session,
-                    headers={"Accept-Encoding": "identity"},
-                )
-                return remote
-        except (remotezip.RemoteZipError, PatchkitError):
-            return self._whole
+        if remote := open_by_ranges(self.file, self.name):
+            return remote
+        self.why_whole = _RANGES_FAILED
+        return self._whole
 
     @lazy
     def _whole(self) -> zipfile.ZipFile:
@@ -107,4 +108,5 @@ class IndexTree(Tree):
                 http.transfer(self.file.url),
             ):
                 return zip_members(self._archive, names, self.name)
+            self.why_whole = _RANGES_FAILED
         return zip_members(self._whole, names, self.name)

@@ -1,5 +1,6 @@
 """The verdicts for every upstream release."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -95,7 +96,10 @@ def releases(
                 version, series_name(project, version), report.patches, report.drop_override
             )
 
-        rows = in_parallel(judge, [IndexTree(file, in_parts=True) for file in files], threads=_AT_ONCE)
+        trees = [IndexTree(file, in_parts=True) for file in files]
+        rows = in_parallel(judge, trees, threads=_AT_ONCE)
+    for reason, count in Counter(tree.why_whole for tree in trees if tree.why_whole).items():
+        notes.append(f"{reason}, so {count} of {len(trees)} releases had to be downloaded whole")
     timelines = []
     for column, patch in enumerate(series.patches):
         having = [row for row in rows if row.patches[column].verdict == "contained"]

@@ -1,5 +1,6 @@
 import gzip
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,9 +97,37 @@ def test_releases_names_the_first_of_each_series_and_later_gaps(ranges, history,
     assert table["patches"][0]["first_in"] == {"1.x": "1.1", "2.x": "2.2", "3.x": "3.0"}
     assert (table["all_contained_from"], table["lacking_later"]) == ("1.1", ["2.0"])
     assert (index.sent < 400_000) == ranges
+    note = "range requests to the index failed, so 4 of 5 releases had to be downloaded whole"
+    assert table["notes"] == ([] if ranges else [note])
     index.requests.clear()
     assert "can go from 1.1 (1.x), but not on 2.0" in patchkit("releases").out
     assert not index.seen("/files/")
+
+
+@pytest.mark.parametrize("status", [501, 404, 416])
+@pytest.mark.parametrize("is_redirected", [False, True])
+def test_releases_reads_by_ranges_where_suffix_ranges_are_refused(
+    status, is_redirected, history, index, patchkit
+):
+    def refuse_suffixes(request, respond):
+        if is_redirected and request.path.endswith(".whl"):
+            return Reply(302, headers={"Location": f"{request.path}?stored"})
+        if request.headers.get("Range", "").startswith("bytes=-"):
+            return Reply(status)
+        return respond(replace(request, path=request.path.removesuffix("?stored")))
+
+    index.fault = refuse_suffixes
+    table = patchkit("releases", "--json").json
+    assert (table["all_contained_from"], table["lacking_later"], table["notes"]) == ("1.1", ["2.0"], [])
+    assert index.sent < 400_000
+
+
+@pytest.mark.parametrize("lacking", ["ranges", "digests"])
+@pytest.mark.parametrize("form", [(), ("--format", "markdown")])
+def test_releases_says_when_it_downloads_whole_wheels(lacking, form, history, index, patchkit):
+    setattr(index, lacking, False)
+    run = patchkit("releases", *form)
+    assert "4 of 5 releases had to be downloaded whole" in run.out + run.err
 
 
 def test_releases_starts_at_the_series_of_the_base(history, patchkit):
