@@ -256,7 +256,11 @@ def scaling(options):
     )
     with servers.Index() as index:
         index.files = {f"pkg-{n}.0-py3-none-any.whl": wheel(PACKAGE, f"{n}.0") for n in range(100, 300)}
-        environment = {**os.environ, "PIP_INDEX_URL": f"http://{index.host}/simple"}
+        environment = {
+            **os.environ,
+            "PIP_INDEX_URL": f"http://{index.host}/simple",
+            "PIP_CONFIG_FILE": os.devnull,
+        }
         runs = {
             f"{300 - n}": (cold, command(PATCHKIT, "releases", "--since", n, *ours, env=environment))
             for n in (280, 100)
