@@ -163,7 +163,8 @@ def _originals(every: list[Series], loaded: Files) -> dict[str, str | None]:
 def _unpatched(series: Series, loaded: Files) -> list[str]:
     """The base is not at hand. Taking the series off again shows that its exact lines are there.
 
-    A deletion can come off a file that never had it, so the verdict must agree.
+    A deletion can come off a file that never had it, so the verdict must agree. A patch that is proved
+    to be contained need not come off: upstream may have laid the same code out differently.
     """
     state, faults, judgements = dict(loaded), [], judge_series(series, loaded)
     for patch, judgement in zip(series.patches[::-1], judgements[::-1], strict=True):
@@ -173,7 +174,8 @@ def _unpatched(series: Series, loaded: Files) -> list[str]:
         is_unclear = all(
             problem.kind in ("both-ways", "several-places", "no-context") for problem in problems
         )
-        if problems and not (is_unclear and judgement.verdict in ("contained", "ambiguous")):
+        is_there = judgement.verdict == "contained" or (is_unclear and judgement.verdict == "ambiguous")
+        if problems and not is_there:
             faults.append(f"{problems[0].path} lacks {patch.name}")
     if not faults and series.patches and all(judgement.verdict == "needed" for judgement in judgements):
         faults.append("the series still applies, so it is not there")

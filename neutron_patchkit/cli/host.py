@@ -49,7 +49,9 @@ def _rollback_options(parser: ArgumentParser) -> None:
 
 def _add_restart(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--restart", action="store_true", help="restart the settings' units, and see that they stay up"
+        "--restart",
+        action="store_true",
+        help="restart those of the settings' units that run, and see that they stay up",
     )
     parser.add_argument(
         "--settle", type=float, default=10, metavar="SECONDS", help="how long they must (default: 10)"
@@ -103,6 +105,8 @@ def _host_change(result: HostChange) -> Lines:
         else ["nothing to change"]
     )
     yield f"{result.package} in {result.site}: {'; '.join(summary)}."
+    if result.already_fixed:
+        yield f"Already fixed: {result.package} as installed has {', '.join(result.already_fixed)}."
     if result.failure:
         yield f"FAIL  {result.failure}"
     if result.next_steps:
@@ -112,6 +116,8 @@ def _host_change(result: HostChange) -> Lines:
 def _host_status(result: HostStatus) -> Lines:
     subject = " ".join(filter(None, (result.package, result.version, "(held)" * result.held)))
     yield f"{result.state.replace('-', ' ')}: {subject} in {result.site}: {result.detail}"
+    if result.restart_owed:
+        yield f"A restart is still owed: {', '.join(result.restart_owed)} may run the earlier code."
 
 
 COMMANDS = (
@@ -120,7 +126,7 @@ COMMANDS = (
     ),
     Command(
         "status",
-        "say whether this host is patched; exit 0 only if it is",
+        "say whether this host has the fixes; exit 0 only if it does",
         _Options,
         _status_options,
         _status,

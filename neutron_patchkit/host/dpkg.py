@@ -36,7 +36,13 @@ def set_hold(name: str, held: bool) -> None:
     process.run(["dpkg", "--set-selections"], stdin=f"{name} {'hold' if held else 'install'}\n")
 
 
+def shipped_md5(name: str, path: str) -> str:
+    """Return the package's checksum of the file at `path`, or nothing if it has none."""
+    sums = process.run(["dpkg-query", "--control-show", name, "md5sums"], check=False).stdout
+    rows = (line.partition("  ") for line in sums.splitlines())
+    return next((digest for digest, _, listed in rows if listed == path.lstrip("/")), "")
+
+
 def has_shipped(name: str, path: str, data: bytes) -> bool:
     """Whether the package installed these very bytes at `path`."""
-    sums = process.run(["dpkg-query", "--control-show", name, "md5sums"], check=False).stdout
-    return f"{hashlib.md5(data, usedforsecurity=False).hexdigest()}  {path.lstrip('/')}" in sums.splitlines()
+    return hashlib.md5(data, usedforsecurity=False).hexdigest() == shipped_md5(name, path)

@@ -219,6 +219,16 @@ class Installation:
             return dpkg.has_shipped(self.debian.name, str(self.path / path), data)
         return self.copy.is_recorded(path, File(data))
 
+    def is_altered(self, path: str, file: File | None) -> bool:
+        """Tell whether dpkg's checksums or RECORD show that the installer left something else at `path`."""
+        if self.debian.name and dpkg.shipped_md5(self.debian.name, str(self.path / self.copy.main_file)):
+            is_listed = bool(dpkg.shipped_md5(self.debian.name, str(self.path / path)))
+        elif self.copy.main_file in self.copy.record:
+            is_listed = path in self.copy.record
+        else:
+            return bool(self.copy.altered([path]))
+        return not self._is_as_shipped(path, file.data) if file else is_listed
+
     def originals(self, journal: Journal, survey: Survey) -> dict[str, File | None]:
         """What rollback would leave of the files that are still in our charge."""
         backups = {path: self.state.backup(journal.files[path].original) for path in survey.ours}

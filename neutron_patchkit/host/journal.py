@@ -109,13 +109,13 @@ class State:
             self._journal.unlink(missing_ok=True)
             files.sync_folder(self.folder)
         else:
-            self._write(self._journal, json.dumps({"format": FORMAT, **asdict(journal)}, indent=1).encode())
+            self.write(self._journal, json.dumps({"format": FORMAT, **asdict(journal)}, indent=1).encode())
 
     def back_up(self, data: bytes) -> None:
         """A backup is named by its content, so nothing else can ever be written over it."""
         path = self.folder / "backups" / sha256(data)
         if not path.exists() or path.read_bytes() != data:
-            self._write(path, data)
+            self.write(path, data)
 
     def backup(self, name: str) -> bytes | None:
         if name == ABSENT:
@@ -127,7 +127,8 @@ class State:
             )
         return data
 
-    def _write(self, path: Path, data: bytes) -> None:
+    def write(self, path: Path, data: bytes) -> None:
+        """Write a file of this folder, durably."""
         for folder in [folder for folder in reversed(path.parents) if not folder.exists()]:
             folder.mkdir(0o700 if folder.name == "backups" else 0o755, exist_ok=True)
             files.sync_folder(folder.parent)

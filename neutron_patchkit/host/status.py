@@ -7,7 +7,17 @@ from ..host.journal import ABSENT, Journal
 from ..patch.model import Series
 from .installation import Installation, Survey
 
-HostState = Literal["patched", "not-patched", "interrupted", "edited", "undone", "outdated", "journal-lost"]
+HostState = Literal[
+    "patched",
+    "not-patched",
+    "interrupted",
+    "edited",
+    "undone",
+    "outdated",
+    "journal-lost",
+    "already-fixed",
+    "other-version",
+]
 
 
 def state_of(site: Installation, journal: Journal | None, series: Series | None) -> tuple[HostState, str]:
@@ -29,6 +39,12 @@ def state_of(site: Installation, journal: Journal | None, series: Series | None)
     if series and list(journal.patches.items()) != list(series.digests.items()):
         return "outdated", "patched with another series than this one; run `patchkit apply`"
     return "patched", ", ".join(journal.patches)
+
+
+def has_our_changes(site: Installation, journal: Journal | None) -> bool:
+    """Tell whether a file still holds what we wrote, or an edit of it."""
+    survey = site.survey(journal) if journal else None
+    return bool(survey and (survey.ours or survey.edited))
 
 
 def refuse_edited(site: Installation, journal: Journal, survey: Survey) -> None:

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from ..errors import PatchkitError
 from ..runtime import process
 
 _POLL_SECONDS = 0.5
@@ -10,6 +12,31 @@ _POLL_SECONDS = 0.5
 
 def _systemctl(*arguments: str, units: Sequence[str]) -> list[str]:
     return ["systemctl", *arguments, "--", *units]
+
+
+class Unit(NamedTuple):
+    state: str = ""
+    """systemd's ActiveState. Empty if systemd does not know the unit, or does not answer."""
+    started_us: int = 0
+    """When it last began to start, on the monotonic clock."""
+
+    @property
+    def may_run(self) -> bool:
+        """A unit in a restart loop runs. An unknown one may: its name could be misspelled."""
+        return self.state not in ("inactive", "deactivating", "failed")
+
+
+def unit(name: str) -> Unit:
+    """Return what systemd says of a unit."""
+    wanted = "--property=LoadState,ActiveState,InactiveExitTimestampMonotonic"
+    try:
+        shown = process.run(_systemctl("show", wanted, units=[name])).stdout
+    except PatchkitError:
+        return Unit()
+    values = dict(line.partition("=")[::2] for line in shown.splitlines())
+    if values.get("LoadState") == "not-found":
+        return Unit()
+    return Unit(values.get("ActiveState", ""), int(values.get("InactiveExitTimestampMonotonic") or 0))
 
 
 def _main_process(unit: str) -> str:

@@ -80,6 +80,15 @@ def plan_on_host(series: Series, site: Installation, pristine: Contents) -> Chan
         raise
 
 
+def run_host_checks(series: Series, site: Installation, expected: Contents, failure: str) -> list[Check]:
+    """Return the series' checks, all passed. Otherwise raise a Refusal that starts with `failure`."""
+    code = {path: file for path, file in expected.items() if not path.endswith(f"-info/{FILE_NAME}")}
+    checks = run_checks([series], partial(ask, [site.python]), expected=code)[0]
+    if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
+        raise Refusal("\n  ".join([failure, *failed]), where=site.path)
+    return checks
+
+
 def transact(
     series: Series,
     site: Installation,
@@ -87,7 +96,9 @@ def transact(
     previous: Journal | None,
     patched: list[str],
     target: Contents,
+    digests: dict[str, str],
 ) -> list[Check]:
+    """Write `target` and run the checks, or put everything back. `digests` are of the applied patches."""
     before = site.read(target)
     for path, file in target.items():
         if path not in journal.files:
@@ -100,13 +111,7 @@ def transact(
     try:
         site.save(journal)
         site.write(journal, target)
-        code = {path: file for path, file in target.items() if not path.endswith(f"-info/{FILE_NAME}")}
-        checks = run_checks([series], partial(ask, [site.python]), expected=code)[0]
-        if failed := [f"{check.name}: {check.detail}" for check in checks if not check.passed]:
-            raise Refusal(
-                "a check failed, so the files are back as they were\n  " + "\n  ".join(failed),
-                where=site.path,
-            )
+        checks = run_host_checks(series, site, target, "a check failed, so the files are back as they were")
     except BaseException:
         site.write(journal, before)
         site.save(previous)
@@ -114,7 +119,7 @@ def transact(
     journal.files = {path: journal.files[path] for path in patched}
     for touched in journal.files.values():
         del touched.written[:-1]
-    journal.phase, journal.patches = "applied", series.digests
+    journal.phase, journal.patches = "applied", digests
     site.save(journal)
     return checks
 

@@ -1,16 +1,21 @@
 """Whether a host is patched, and undoing it."""
 
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 from ..checks.running import Check
-from ..errors import PatchkitError, own_errors
+from ..errors import PatchkitError, Refusal, own_errors
 from ..fs.diffs import unified_diff
-from ..host import dpkg, systemd
+from ..host import dpkg
 from ..host.installation import Installation, JournalLost
-from ..host.status import HostState, refuse_edited, state_of
+from ..host.journal import Journal
+from ..host.restarts import Restart, Restarts
+from ..host.status import HostState, has_our_changes, refuse_edited, state_of
+from ..host.transaction import check_version
 from ..patch.model import File, Package, Series
+from ..project.vendor_fixes import fixed_note, without_vendor_fixes
 from ..trees import TreeLike
 
 SETTLE_SECONDS = 10.0
@@ -27,6 +32,10 @@ class HostStatus:
     held: bool
     ok: bool
     notes: tuple[str, ...] = ()
+    already_fixed: tuple[str, ...] = ()
+    """The patches that the package is proved to have come with."""
+    restart_owed: tuple[str, ...] = ()
+    """The units that may still run the code from before the last apply or rollback."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class HostChange:
     failure: str = ""
     """Why a restart did not hold. The files are changed all the same."""
     ok: bool = True
+    already_fixed: tuple[str, ...] = ()
+    """The patches that were left out, as the package is proved to have come with them."""
 
 
 def _package(subject: Series | Package | str) -> Package:
@@ -53,16 +64,36 @@ def _package(subject: Series | Package | str) -> Package:
     return subject.package if isinstance(subject, Series) else subject
 
 
+def _state_for(
+    series: Series, site: Installation, journal: Journal | None
+) -> tuple[HostState, str, tuple[str, ...]]:
+    """Return the host's state for this series, the reason, and the patches that its package came with."""
+    needed, fixed = without_vendor_fixes(series, site) if series.patches else (series, ())
+    if not has_our_changes(site, journal):
+        if fixed and not needed.patches:
+            return "already-fixed", fixed_note(site, fixed), fixed
+        try:
+            check_version(site)
+        except Refusal as refusal:
+            return "other-version", f"{refusal.message}; {refusal.hint}", fixed
+    state, detail = state_of(site, journal, needed)
+    return state, f"{detail}; {fixed_note(site, fixed)}" if fixed else detail, fixed
+
+
 @own_errors()
 def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
     """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
     site = Installation.open(_package(subject), tree)
+    fixed: tuple[str, ...] = ()
     try:
         journal = site.load()
-        state, detail = state_of(site, journal, subject if isinstance(subject, Series) else None)
+        if isinstance(subject, Series):
+            state, detail, fixed = _state_for(subject, site, journal)
+        else:
+            state, detail = state_of(site, journal, None)
     except JournalLost as lost:
         journal, state, detail = None, "journal-lost", f"{lost.message}; {lost.hint}"
-    patches = tuple(journal.patches if journal else ())
+    patches = tuple(journal.patches if journal and state != "already-fixed" else ())
     release = site.copy.version
     return HostStatus(
         site.copy.package.name,
@@ -72,7 +103,9 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
         detail,
         patches,
         site.debian.is_held,
-        state == "patched",
+        state in ("patched", "already-fixed"),
+        already_fixed=fixed,
+        restart_owed=(*Restarts(site.state, _package(subject).restart).owed(journal),),
     )
 
 
@@ -88,12 +121,23 @@ def diff_of(now: Mapping[str, File | None], target: Mapping[str, File | None]) -
     )
 
 
-def restart_command(package: Package) -> list[str]:
-    return [shlex.join(["systemctl", "restart", *package.restart])] if package.restart else []
+def restart_command(units: Sequence[str]) -> list[str]:
+    """Return the command that restarts those of the units that run, if there are units."""
+    return [shlex.join(["systemctl", "try-restart", *units])] if units else []
 
 
-def restarted(package: Package, is_done: bool) -> list[str]:
-    return [f"restarted {', '.join(package.restart)}"] if is_done else []
+def with_restart(change: HostChange, units: Restart) -> HostChange:
+    """Return the change, with what became of the units."""
+    restarted = [f"restarted {', '.join(units.restarted)}"] if units.restarted else []
+    return replace(
+        change,
+        changed=change.changed or bool(restarted or units.failure),
+        done=(*change.done, *restarted),
+        next_steps=(*change.next_steps, *restart_command(units.owed)),
+        notes=(*change.notes, *(f"{name} is not running, so it was not restarted" for name in units.stopped)),
+        failure=units.failure,
+        ok=not units.failure,
+    )
 
 
 @own_errors()
@@ -110,39 +154,39 @@ def rollback_host(
     require_units(package, restart)
     site = Installation.open(package, tree)
     with site.locked():
-        journal = site.load()
-        if journal is None:
-            if not dry_run:
-                site.save(None)  # a stale mark may be left
-            return HostChange(package.name, site.copy.site, changed=False)
-        survey = site.survey(journal)
-        refuse_edited(site, journal, survey)
-        target = site.originals(journal, survey)
-        now = site.read(target)
-        unhold, restarts = journal.held and site.debian.is_held, bool(restart and target)
-        failure = ""
+        journal, restarts = site.load(), Restarts(site.state, package.restart)
+        change = HostChange(package.name, site.copy.site, changed=False)
+        if journal:
+            change = _restore(site, journal, restarts, dry_run)
         if not dry_run:
-            journal.phase = "rolling-back"
-            site.state.save(journal)
+            site.save(None)  # also removes a stale mark
+        units = restarts.finish(
+            None, is_changed=bool(change.files), wanted=restart, dry_run=dry_run, settle=settle
+        )
+    return with_restart(change, units)
+
+
+def _restore(site: Installation, journal: Journal, restarts: Restarts, dry_run: bool) -> HostChange:
+    """Put the journal's originals back, release our hold, and return what changed."""
+    survey = site.survey(journal)
+    refuse_edited(site, journal, survey)
+    target = site.originals(journal, survey)
+    now = site.read(target)
+    unhold = journal.held and site.debian.is_held
+    if not dry_run:
+        journal.phase = "rolling-back"
+        site.state.save(journal)
+        with restarts.changing_files() if target else nullcontext():
             site.write(journal, target)
-            if unhold:
-                dpkg.set_hold(site.debian.name, False)
-            failure = systemd.restart(package.restart, settle) if restarts else ""
-            if not failure:  # otherwise the journal stays, so that the next run restarts again
-                site.save(None)
+        if unhold:
+            dpkg.set_hold(site.debian.name, False)
     left = f"{', '.join(survey.reinstalled)} stays as it is: the package was upgraded or reinstalled since"
     return HostChange(
-        package.name,
+        site.copy.package.name,
         site.copy.site,
         changed=True,
         files=tuple(path for path in target if target[path] != now[path]),
         diff=diff_of(now, target),
-        done=(
-            *[f"released the hold on {site.debian.name}"] * unhold,
-            *restarted(package, restarts and not failure),
-        ),
-        next_steps=(*restart_command(package),) if target and not restart else (),
+        done=(f"released the hold on {site.debian.name}",) if unhold else (),
         notes=(left,) if survey.reinstalled else (),
-        failure=failure,
-        ok=not failure,
     )

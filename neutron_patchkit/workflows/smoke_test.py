@@ -10,9 +10,12 @@ from ..checks.engines import ask_image
 from ..checks.running import Check, run_checks
 from ..documents import Json
 from ..errors import PatchkitError, own_errors
+from ..host.installation import Installation
+from ..patch.model import Series
 from ..project.judging import as_built
 from ..project.model import Project
 from ..project.targets import SeriesLike, listed
+from ..project.vendor_fixes import fixed_note, without_vendor_fixes
 from .each import Each, gathered
 
 _MACHINES = {
@@ -52,6 +55,7 @@ def smoke(
             f"unknown platform {platform}", hint=f"give linux/ and one of {', '.join(_MACHINES)}"
         )
     asker: Callable[[Json], Json] = partial(ask_image, image, platform, python)
+    notes: list[str] = []
     if run:
         try:
             prefix = shlex.split(run) if isinstance(run, str) else list(run)
@@ -60,13 +64,24 @@ def smoke(
         asker, image = partial(ask, [*prefix, python]), f"{python} behind {(prefix or ['nothing'])[0]}"
     elif image.startswith("python:") and "/" in image:
         asker = partial(ask, [image.removeprefix("python:")])
+        notes = [note for each in listed(series) for note in _vendor_fixes(each, image)]
     checks, machine = run_checks(listed(series), asker, imports=True)
     # An engine that has only another platform's image runs that one, with a mere warning.
     if platform:
         checks.insert(
             0, Check(f"it runs as {platform}", machine.startswith(_MACHINES[architecture]), machine)
         )
-    return Smoke(image, (*checks,), all(check.passed for check in checks))
+    return Smoke(image, (*checks,), all(check.passed for check in checks), (*notes,))
+
+
+def _vendor_fixes(series: Series, tree: str) -> list[str]:
+    """Return a note on the patches that this host's package came with, if there are any."""
+    try:
+        site = Installation.open(series.package, tree)
+        fixed = without_vendor_fixes(series, site)[1]
+    except PatchkitError:
+        return []  # the checks decide, and need neither the journal nor a plain folder
+    return [fixed_note(site, fixed)] if fixed else []
 
 
 @own_errors()

@@ -24,7 +24,7 @@ def host():
 def state(patchkit):
     def read(tree):
         run = patchkit("status", tree, "--json", expect=None)
-        assert run.code == (run.json["state"] != "patched")
+        assert run.code == (run.json["state"] not in ("patched", "already-fixed"))
         return run.json["state"]
 
     return read

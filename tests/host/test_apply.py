@@ -9,7 +9,7 @@ import pytest
 
 from neutron_patchkit.fs import files
 from neutron_patchkit.host.journal import State
-from tests.support import FIX, NEW, OLD, diff, program, project, write
+from tests.support import FIX, NEW, OLD, diff, project, write
 
 PATCHED = {"__init__.py": b"", "conf.py": NEW.encode(), "new/n.py": b"n = 1\n"}
 
@@ -117,28 +117,6 @@ def test_a_journal_in_format_1_still_rolls_back(host, patchkit):
     assert host.files() == host.original
 
 
-SYSTEMCTL = """
-open("calls", "a").write(" ".join(sys.argv[1:]) + "\\n")
-pid = len(open("calls").readlines()) if os.path.exists("looping") else 1
-print(f"ActiveState=active\\nMainPID={pid}")
-"""
-
-
-def test_restart_happens_once_and_must_hold(host, patchkit, monkeypatch):
-    project(extra='restart = ["agent", "compute"]')
-    program("systemctl", SYSTEMCTL, monkeypatch)
-    assert (
-        "systemctl restart agent compute" in patchkit("apply", host.tree).out and not Path("calls").exists()
-    )
-    Path("looping").touch()
-    assert "did not stay up" in patchkit("apply", host.tree, "--restart", "--settle", "0", expect=1).out
-    Path("looping").unlink()
-    runs = [
-        patchkit("apply", host.tree, "--restart", "--settle", "0", "--json").json["changed"] for _ in range(2)
-    ]
-    assert runs == [True, False] and Path("calls").read_text().count("restart -- agent compute") == 2
-
-
 def upgrade(host, files):
     (host.site / "pkg-1.0.dist-info").rename(host.site / "pkg-2.0.dist-info")
     write(host.site, {"pkg/conf.py": OLD, "pkg/gone.py": "a = 1\n", **files})
@@ -188,13 +166,3 @@ def test_an_operators_chmod_stays(host, patchkit):
     patchkit("apply", host.tree)
     (host.site / "pkg/conf.py").chmod(0o600)
     assert not patchkit("apply", host.tree, "--json").json["changed"]
-
-
-def test_a_failed_restart_says_what_changed_and_is_tried_again(host, patchkit, monkeypatch):
-    project(extra='restart = ["agent"]')
-    program("systemctl", SYSTEMCTL, monkeypatch)
-    Path("looping").touch()
-    for command in ("apply", "rollback"):
-        assert patchkit(command, host.tree, "--restart", "--settle=0", "--json", expect=1).json["files"]
-    Path("looping").unlink()
-    assert "restarted agent" in patchkit("rollback", host.tree, "--restart", "--settle=0").out

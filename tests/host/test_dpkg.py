@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import MOVED, NEW, OLD, PACKAGE, need, sh, write
+from tests.support import MOVED, NEW, OLD, PACKAGE, need, project, sh, write
 
 
 @pytest.fixture
@@ -77,3 +77,15 @@ def test_a_missing_dpkg_is_not_taken_for_an_upgrade(install, host, patchkit, mon
     patchkit("apply", host.tree)
     monkeypatch.setenv("PATH", "/nowhere")
     assert "dpkg-query" in patchkit("rollback", host.tree, expect=2).err
+
+
+def test_an_upgrade_to_the_fix_ends_our_hold_and_an_edit_is_no_such_upgrade(install, host, state, patchkit):
+    project()
+    write(host.site, {"pkg/conf.py": NEW})
+    assert state(host.tree) == "not-patched"
+    install("1.0-1")
+    patchkit("apply", host.tree, "--hold")
+    install("1.0-2", NEW)
+    assert state(host.tree) == "already-fixed"
+    patchkit("apply", host.tree, "--hold")
+    assert (selection(), host.files()["conf.py"].decode()) == ("install", NEW)

@@ -26,7 +26,7 @@ def test_rollback_restores_only_into_the_same_release(listing, noted, is_upgrade
     if is_upgraded:
         time.sleep(0.02)  # the file system's clock is coarse
         install(host, "2.0", NEW, listing)
-    assert state(host.tree) == ("undone" if is_upgraded else "patched")
+    assert state(host.tree) == ("already-fixed" if is_upgraded else "patched")
     patchkit("rollback", host.tree)
     assert host.files()["conf.py"].decode() == (NEW if is_upgraded else OLD)
 
@@ -55,5 +55,6 @@ def test_another_build_of_the_version_keeps_its_fix(host, patchkit):
 
 
 def test_the_advice_names_the_distribution(host, patchkit):
-    install(host, "1.0", NEW, "RECORD")
+    install(host, "1.0", OLD, "RECORD")
+    write(host.site, {"pkg/conf.py": NEW})
     assert "--no-deps soup==1.0" in patchkit("apply", host.tree, expect=1).err
