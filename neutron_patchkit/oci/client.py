@@ -20,6 +20,7 @@ from ..urls import is_loopback, redact
 from .credentials import IDENTITY_TOKEN, Login, find_cas, find_login
 from .manifest import DOCKER, OCI
 from .reference import Reference
+from .scopes import Scopes
 
 _ACCEPTED = ", ".join(kind for family in (OCI, DOCKER) for kind in family[:2])
 
@@ -27,10 +28,7 @@ _ACCEPTED = ", ".join(kind for family in (OCI, DOCKER) for kind in family[:2])
 class Client:
     def __init__(self, reference: Reference, actions: str = "pull", also_pull: Sequence[str] = ()) -> None:
         self.reference = reference
-        self._scopes = [
-            f"repository:{reference.path}:{actions}",
-            *(f"repository:{p}:pull" for p in also_pull),
-        ]
+        self._scopes = Scopes(reference.path, actions, also_pull)
         self._lock = Lock()
 
     @cached_property
@@ -121,7 +119,20 @@ class Client:
             raise PatchkitError(
                 f"the token service {redact(realm)!r} does not use HTTPS", where=self.reference.host
             )
-        query = {"service": fields.get("service"), "scope": self._scopes}
+        self._scopes.add(fields.get("scope", ""))
+        *wider, narrowest = self._scopes.choices()
+        for scopes in wider:
+            try:
+                return self._bearer(realm, fields.get("service"), scopes)
+            except TransientError:
+                raise
+            except PatchkitError:
+                continue  # some services refuse the whole request over one scope
+        return self._bearer(realm, fields.get("service"), narrowest)
+
+    def _bearer(self, realm: str, audience: str | None, scopes: list[str]) -> str:
+        """Return an Authorization header with a new token for `scopes`."""
+        login, query = self._login, {"service": audience, "scope": scopes}
         with http.Session(realm, ca_files=self._session.ca_files) as service:
             if login and login.user == IDENTITY_TOKEN:
                 grant = {
@@ -129,7 +140,7 @@ class Client:
                     "refresh_token": login.secret,
                     "client_id": "patchkit",
                 }
-                form = {**query, **grant, "scope": " ".join(self._scopes)}
+                form = {**query, **grant, "scope": " ".join(scopes)}
                 response = service.post(realm, data=form, stream=True, allow_redirects=False)
             else:
                 service.authorization = http.basic(*login) if login else ""
@@ -141,4 +152,5 @@ class Client:
         token = dig(answer, "token", str, where) or dig(answer, "access_token", str, where)
         if not re.fullmatch(r"[!-~]+", token):
             raise PatchkitError("the token service gave no usable token", where=where)
+        self._scopes.granted(scopes)
         return f"Bearer {token}"

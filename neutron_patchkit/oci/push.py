@@ -64,21 +64,26 @@ class Uploader:
         self._put(built.root.descriptor.digest, built.root)
 
     def _blob(self, blob: Descriptor, content: Content, donor: str) -> None:
-        if self._send("HEAD", f"blobs/{blob.digest}", (200, 404)).status_code == 200:
+        # Artifactory answers 403 for what it lacks. If we really have no access, the upload says so.
+        if self._send("HEAD", f"blobs/{blob.digest}", (200, 403, 404)).status_code == 200:
             return
-        started = None
-        if donor:
-            mount = urlencode({"mount": blob.digest, "from": donor})
-            started = self._send("POST", f"blobs/uploads/?{mount}", (201, 202, 400, 401, 403, 404, 405))
-            if started.status_code == 201:
-                return
-        if started is None or started.status_code != 202:
+        started = self._mount(blob, donor) if donor else None
+        if started is None:
             started = self._send("POST", "blobs/uploads/", (202,))
+        elif started.status_code == 201:
+            return
         with http.transfer(started.url):
             location = urljoin(started.url, started.headers.get("Location", ""))
         location += ("&" if "?" in location else "?") + urlencode({"digest": blob.digest})
         headers = {"Content-Type": "application/octet-stream"}
         self._send("PUT", location, (201, 204), data=_Body(blob, content), headers=headers)
+
+    def _mount(self, blob: Descriptor, donor: str) -> requests.Response | None:
+        """Return 201 for a mounted blob, 202 for a started upload, or None. A mount only saves an upload."""
+        query = urlencode({"mount": blob.digest, "from": donor})
+        with suppress(PatchkitError):
+            return retrying(partial(self._send, "POST", f"blobs/uploads/?{query}", (201, 202)))
+        return None
 
     def _put(self, name: str, manifest: Document) -> None:
         headers = {"Content-Type": manifest.descriptor.media_type}
@@ -105,7 +110,7 @@ class Uploader:
 
     def _tagged(self, tag: str) -> Document | None:
         response = self._client.get(f"manifests/{tag}")
-        if response.status_code == 404:
+        if response.status_code in (403, 404):  # Artifactory answers 403 for a new tag
             response.raw.drain_conn()
             return None
         data = self._client.manifest_in(response)
@@ -116,5 +121,5 @@ class Uploader:
         with suppress(PatchkitError):
             if previous:
                 self._put(tag, previous)
-            else:
+            elif self._tagged(tag):  # a tag that we may not read could have been there before
                 self._send("DELETE", f"manifests/{tag}", (202,))

@@ -2,6 +2,7 @@ import base64
 import json
 import os
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -48,17 +49,63 @@ def test_base_layers_are_mounted_and_a_second_run_pulls_none(base, repository, p
     assert pull(f"{repository}/ours:2")[2][f"{SITE}/pkg/b.py"][1] == b"a()\n"
 
 
-@pytest.mark.parametrize("status", [202, 401])
+@pytest.mark.parametrize("status", [202, 401, 500])
 def test_a_refused_mount_becomes_an_upload(status, base, repository, proxy, via, patchkit):
     def no_mounts(request, respond):
         if "mount=" in request.path:
             request.path = request.path.partition("?")[0]
-            return respond(request) if status == 202 else Reply(401)
+            return respond(request) if status == 202 else Reply(status)
         return None
 
     proxy.fault = no_mounts
     patchkit("build", via(base), "-t", via(f"{repository}/ours:1"))
     assert len(pull(f"{repository}/ours:1")[0]["layers"]) == 3
+
+
+def test_a_registry_that_answers_403_for_what_it_lacks(base, repository, proxy, via, patchkit):
+    def forbid(reply):
+        return Reply(403) if reply.status == 404 else reply
+
+    proxy.spoil("(GET|HEAD) ", forbid, times=999)
+    patchkit("build", via(base), "-t", via(f"{repository}/ours:1"))
+    assert pull(f"{repository}/ours:1")[2][CONF][1] == NEW.encode()
+
+
+def test_a_tag_that_cannot_be_read_is_never_deleted(base, repository, proxy, via, patchkit):
+    proxy.spoil("GET .*/ours/manifests/|PUT .*/manifests/b", Reply(403), times=999)
+    tags = ["-t", via(f"{repository}/ours:a"), "-t", via(f"{repository}/ours:b")]
+    assert "403" in patchkit("build", via(base), *tags, expect=2).err
+    assert proxy.seen("PUT .*/manifests/a") and not proxy.seen("DELETE")
+
+
+@pytest.mark.parametrize("refusal", [400, 401, 403])
+@pytest.mark.parametrize("quirk", ["one repository", "other name", "only the other name"])
+def test_a_token_service_with_its_own_idea_of_scopes(quirk, refusal, base, repository, proxy, via, patchkit):
+    def with_tokens(request, respond):
+        address = urlsplit(request.path)
+        query = parse_qs(address.query)
+        if address.path == "/token":
+            scopes = query["scope"]
+            is_refused = {
+                "one repository": len(scopes) > 1,
+                "only the other name": not all(":inner/" in scope for scope in scopes),
+            }.get(quirk)
+            token = json.dumps({"token": "|".join(scopes)}).encode()
+            return Reply(refusal) if is_refused else Reply(body=token)
+        prefix = "" if quirk == "one repository" else "inner/"
+        path = "/".join(address.path.split("/")[2:4])
+        actions = "pull" if request.method in ("GET", "HEAD") else "pull,push"
+        needed = [f"repository:{prefix}{path}:{actions}"]
+        needed += [f"repository:{prefix}{donor}:pull" for donor in query.get("from", ())]
+        if all(scope in request.headers.get("Authorization", "") for scope in needed):
+            return None
+        challenge = f'Bearer realm="http://{proxy.host}/token",scope="{" ".join(needed)}"'
+        return Reply(401, headers={"WWW-Authenticate": challenge})
+
+    proxy.fault = with_tokens
+    patchkit("build", via(base), "-t", via(f"{repository}/ours:1"))
+    assert pull(f"{repository}/ours:1")[2][CONF][1] == NEW.encode()
+    assert len(proxy.seen("PUT .*/blobs/")) == (4 if quirk == "one repository" else 2)
 
 
 @pytest.mark.parametrize("stored", ["docker", "podman", "helper"])
