@@ -15,6 +15,7 @@ _NAME = re.compile(
     rf"({_COMPONENT}(?:/{_COMPONENT})*)(?::(\w[\w.-]{{0,127}}))?(?:@({DIGEST.pattern}))?", re.A
 )
 _LONGEST = 1024
+_LONGEST_PATH = 240
 
 
 class Reference(NamedTuple):
@@ -57,6 +58,11 @@ def _names_host(text: str) -> bool:
     host, slash, _ = text.partition("/")
     is_dotted = host == "localhost" or "." in host or ":" in host
     return bool(slash and is_dotted and len(text) < _LONGEST and re.fullmatch(_HOST, host))
+
+
+def is_repository_path(text: str) -> bool:
+    """Tell whether `text` could follow a registry's host in an image's name."""
+    return len(text) < _LONGEST_PATH and bool(re.fullmatch(rf"{_COMPONENT}(?:/{_COMPONENT})*", text))
 
 
 def is_image(text: str) -> bool:
