@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from .. import limits
-from ..documents import canonical, dig, parse_json
+from ..documents import Json, canonical, dig, parse_json
 from ..errors import PatchkitError
 from ..fs import streams
 from .layer import follow
@@ -49,13 +49,29 @@ class Local(Store):
         targets = {name: follow(name, lambda step: links.get(step, "")) for name in members}
         return {name: members[target] for name, target in targets.items() if target in members}
 
+    def _has(self, name: str) -> bool:
+        is_layout = self.reference.transport == "oci"
+        return (self.reference.path / name).is_file() if is_layout else name in self._members
+
     def _chunks(self, name: str) -> Iterator[bytes]:
+        if not self._has(name):
+            raise PatchkitError(f"{name} is missing", where=self.name)
         if self.reference.transport == "oci":
-            if (self.reference.path / name).is_file():
-                return streams.read_chunks(self.reference.path / name)
-        elif name in self._members:
-            return streams.read_chunks(self.reference.path, *self._members[name])
-        raise PatchkitError(f"{name} is missing", where=self.name)
+            return streams.read_chunks(self.reference.path / name)
+        return streams.read_chunks(self.reference.path, *self._members[name])
+
+    def held(self, entries: list[Json]) -> list[Json]:
+        """Return the entries whose blobs are here. `docker save` may list every platform, and hold one."""
+        return [entry for entry in entries if self._is_whole(Descriptor.parse(entry, self.name))]
+
+    def _is_whole(self, descriptor: Descriptor) -> bool:
+        if not self._has(blob_path(descriptor.digest)):
+            return False
+        manifest = self.json(descriptor, is_manifest=True)
+        parts = (
+            [manifest["config"], *dig(manifest, "layers", list, self.name)] if "config" in manifest else []
+        )
+        return all(self._has(blob_path(Descriptor.parse(part, self.name).digest)) for part in parts)
 
     def _small(self, chunks: Iterator[bytes]) -> bytes:
         return b"".join(streams.bounded(chunks, limits.DOCUMENT_BYTES, self.name))

@@ -65,6 +65,8 @@ class Store(ABC):
     """For messages."""
     base_name: str
     """For the record in an image built on it, so without any local path."""
+    absent_platforms: tuple[str, ...] = ()
+    """Those that `images` left out, as an index lists them but their blobs are not here."""
 
     @abstractmethod
     def root(self) -> Descriptor: ...
@@ -91,6 +93,10 @@ class Store(ABC):
         limits.check_size(descriptor.size, limits.DOCUMENT_BYTES, f"{descriptor.digest} of {self.name}")
         return parse_json(self.document(descriptor, is_manifest=is_manifest), self.name, dict)
 
+    def held(self, entries: list[Json]) -> list[Json]:
+        """Return those of an index's entries whose blobs are here. A registry has them all."""
+        return entries
+
     @cached_property
     def has_index(self) -> bool:
         return "manifests" in self.json(self.root(), is_manifest=True)
@@ -112,8 +118,9 @@ class Store(ABC):
                 seen += len(children)
                 limits.check_count(seen, limits.MANIFESTS, "manifests", self.name)
                 runnable = [c for c in children if dig(c, "platform.os", str, self.name) != "unknown"]
-                # An archive may list platforms whose blobs it lacks.
                 wanted = [c for c in runnable if is_wanted(_platform(dig(c, "platform", dict, self.name)))]
+                if not platforms:
+                    wanted = self._without_absent(wanted)
                 pending += [(Descriptor.parse(child, self.name), child, nesting + 1) for child in wanted]
             elif dig(document, "config.mediaType", str, self.name) in (OCI.config_type, DOCKER.config_type):
                 images.append(
@@ -127,6 +134,16 @@ class Store(ABC):
         if not images:
             raise PatchkitError("holds no container image in the OCI or Docker v2 format", where=self.name)
         return images
+
+    def _without_absent(self, entries: list[Json]) -> list[Json]:
+        """Return the entries that are held, and note the others. If none is, reading one names the damage."""
+        held = self.held(entries) or entries
+        absent = [entry for entry in entries if entry not in held]
+        names = [
+            _platform(dig(entry, "platform", dict, self.name)) or "an unnamed platform" for entry in absent
+        ]
+        self.absent_platforms = (*dict.fromkeys([*self.absent_platforms, *names]),)
+        return held
 
 
 def _platform(fields: Json) -> str:

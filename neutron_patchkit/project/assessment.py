@@ -76,7 +76,7 @@ class Assessment:
 
     def _judge(self, target: Target) -> tuple[list[Installed], list[Judged], list[str]]:
         opened, rows = [], []
-        notes = [*target.tree.notes, *(note for each in target.series for note in each.notes)]
+        notes = [note for each in target.series for note in each.notes]
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
             upstream = self._opened or self._upstream or each.package.upstream
@@ -94,7 +94,7 @@ class Assessment:
         if any(row.verdict.action == "drop" for row in rows) and is_overlay(target.series, target.tree):
             doubt = "review: this tree is an overlay, not a base"
             rows = [row._replace(verdict=replace(row.verdict, action="review", advice=doubt)) for row in rows]
-        return opened, rows, notes
+        return opened, rows, [*target.tree.notes, *notes]
 
     def _held_if_shared(self, row: Judged) -> Judged:
         series, patch, verdict = row

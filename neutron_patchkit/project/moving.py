@@ -32,6 +32,7 @@ def refuse_partial_view(targets: list[Target]) -> None:
         if not isinstance(tree, ImageTree) and is_overlay(every, tree):
             hint = "give the release or image that the vendor ships"
             raise PatchkitError("this is an overlay, not a base", where=tree.name, hint=hint)
+        tree.refuse_absent_platforms("a patch may still be needed there: give the image in its registry")
 
 
 def moved_pins(project: Project, targets: list[Target]) -> dict[Path, bytes]:

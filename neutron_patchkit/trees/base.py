@@ -290,5 +290,8 @@ class Tree(ABC):
         is_wanted = folder.endswith(self._expected.get(name.partition(".")[0], ()))
         return is_wanted or name.endswith((".pth", metadata.TOP_LEVEL, MARK_SUFFIX))
 
+    def refuse_absent_platforms(self, hint: str = "choose with --platform") -> None:  # noqa: B027
+        """Fail if this is an image that lists platforms whose files it lacks."""
+
     def refuse_override(self, repository: str = "", base: str = "") -> None:  # noqa: B027
         """Fail if this is named as our own override, in which every patch would look contained."""

@@ -111,7 +111,18 @@ class ImageTree(Tree):
             self._roots |= {
                 image: image.rootfs(self.is_expected, self._layers) for image in self._chosen[key]
             }
+            if not key and self.store.absent_platforms:
+                self.notes = (*self.notes, f"{self.name} {self._absence()}, so nothing was judged there")
         return self._chosen[key]
+
+    def _absence(self) -> str:
+        return f"lists {', '.join(self.store.absent_platforms)}, whose files are missing"
+
+    def refuse_absent_platforms(self, hint: str = "choose with --platform") -> None:
+        if isinstance(self.store, Local):
+            held = ", ".join(image.platform for image in self.images())
+            if self.store.absent_platforms:
+                raise PatchkitError(f"{self._absence()}, and holds only {held}", where=self.name, hint=hint)
 
     def open_on(self, image: PlatformImage, package: Package) -> InImage:
         refuse_own_build(image)

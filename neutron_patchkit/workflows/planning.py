@@ -38,6 +38,8 @@ def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
 def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet:
     """Apply the series to the tree's files, in memory. Raises ApplyError with every hunk that fails."""
     every, tree = meet(series, tree)
+    if not platform and any(each.patches for each in every):
+        tree.refuse_absent_platforms()
     plans = []
     for whole in every:
         each, notes = still_needed(whole, tree, platform)
