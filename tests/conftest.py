@@ -29,7 +29,13 @@ def private_machine(request, tmp_path, tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(home / name))
     (home / "DOCKER_CONFIG/config.json").write_text("{}")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/no-daemon")
-    for name in ("SOURCE_DATE_EPOCH", "REGISTRY_AUTH_FILE", "PYTHONPATH"):
+    for name in (
+        "SOURCE_DATE_EPOCH",
+        "REGISTRY_AUTH_FILE",
+        "PYTHONPATH",
+        "GITHUB_REPOSITORY",
+        "CI_PROJECT_URL",
+    ):
         monkeypatch.delenv(name, raising=False)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "tests")

@@ -15,6 +15,9 @@ from .rootfs import WHITEOUT, RootFs
 
 BASE_NAME = "org.opencontainers.image.base.name"
 BASE_DIGEST = "org.opencontainers.image.base.digest"
+SOURCE = "org.opencontainers.image.source"
+"""ghcr.io links a package to the repository that this names."""
+_VENDORS_SOURCE = (SOURCE, "org.opencontainers.image.revision")
 _LAYER_AS_OCI = {DOCKER.layer_type: OCI.layer_type, DOCKER.layer_type[:-5]: OCI.layer_type[:-5]}
 _LAYER_AS_OCI[DOCKER.layer_type.replace(".gzip", ".zstd")] = OCI.layer_type.replace("+gzip", "+zstd")
 
@@ -90,7 +93,9 @@ def assemble(additions: list[Addition], epoch: int | None, *, as_oci: bool) -> A
         family = DOCKER if all(entry["mediaType"] == DOCKER.manifest_type for entry in entries) else OCI
         index: Json = {"schemaVersion": 2, "mediaType": family.index_type, "manifests": entries}
         if family is OCI:
-            index["annotations"] = _provenance(source)
+            notes = dig(source.json(source.root(), is_manifest=True), "annotations", dict, source.name)
+            ours = {key: value for key, value in additions[0].labels.items() if key == SOURCE}
+            index["annotations"] = {**_inherited(notes), **_provenance(source), **ours}
         built.manifests.append(_document(family.index_type, canonical(index)))
     base_blobs = {blob.digest: blob for blob in built.base_blobs}
     return built._replace(base_blobs=list(base_blobs.values()), blobs=list(dict.fromkeys(built.blobs)))
@@ -98,6 +103,11 @@ def assemble(additions: list[Addition], epoch: int | None, *, as_oci: bool) -> A
 
 def _provenance(source: Store) -> dict[str, str]:
     return {BASE_NAME: source.base_name, BASE_DIGEST: source.root().digest}
+
+
+def _inherited(notes: Json) -> Json:
+    """Return the base's labels or annotations, without those that say where its source is."""
+    return {key: value for key, value in notes.items() if key not in _VENDORS_SOURCE}
 
 
 def _extend(addition: Addition, family: Family, epoch: int | None, built: Assembled) -> Document:
@@ -109,7 +119,10 @@ def _extend(addition: Addition, family: Family, epoch: int | None, built: Assemb
     if epoch is not None:
         config["created"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(epoch))
     labels = {**_provenance(image.store), **addition.labels}
-    config["config"] = {**dig(config, "config", dict, where), "Labels": {**image.labels, **labels}}
+    config["config"] = {
+        **dig(config, "config", dict, where),
+        "Labels": {**_inherited(image.labels), **labels},
+    }
     config["rootfs"] = {
         "type": "layers",
         "diff_ids": [*config["rootfs"]["diff_ids"], digest_of([addition.layer])],
@@ -129,7 +142,7 @@ def _extend(addition: Addition, family: Family, epoch: int | None, built: Assemb
         "layers": [*layers, layer.descriptor.as_json()],
     }
     if family is OCI:
-        manifest["annotations"] = {**dig(image.manifest, "annotations", dict, where), **labels}
+        manifest["annotations"] = {**_inherited(dig(image.manifest, "annotations", dict, where)), **labels}
     built.base_blobs.extend(image.layers)
     built.blobs.extend((layer, config_blob))
     return _document(family.manifest_type, canonical(manifest))

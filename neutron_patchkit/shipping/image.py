@@ -4,7 +4,7 @@ import json
 
 from ..errors import PatchkitError
 from ..fs.tars import Members, pack
-from ..oci.append import Addition, inherit_access
+from ..oci.append import SOURCE, Addition, inherit_access
 from ..oci.manifest import PlatformImage
 from ..oci.publish import Destination
 from ..oci.reference import LocalReference, Reference, parse_image
@@ -31,7 +31,7 @@ def parse_destination(text: str, base: ImageTree) -> Destination:
 
 
 def plan_image(
-    every: list[Series], tree: ImageTree, mtime: int, image: PlatformImage
+    every: list[Series], tree: ImageTree, mtime: int, source_url: str, image: PlatformImage
 ) -> tuple[Addition, ChangeSet]:
     members: Members = {}
     total = ChangeSet()
@@ -55,4 +55,6 @@ def plan_image(
         for patch in series.patches
     ]
     labels = {PATCHES_LABEL: json.dumps(record)}
+    if source_url:
+        labels[SOURCE] = source_url
     return Addition(image, pack(without_hidden(members)), labels, ", ".join(total.patches)), total

@@ -10,6 +10,7 @@ from ..oci.publish import publish, refuse_other_digest
 from ..project.dropping import Dropping
 from ..project.judging import still_needed
 from ..project.model import Project
+from ..project.source_url import source_url
 from ..project.targets import SeriesLike, Target, listed, targets_of
 from ..runtime.threads import in_parallel
 from ..shipping.image import parse_destination, plan_image
@@ -105,6 +106,8 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect
     destinations = [parse_destination(text, tree) for text in to]
     if not destinations:
         raise PatchkitError("no destination was given")
+    if not platforms and any(each.patches for each in whole):
+        tree.refuse_absent_platforms()
     narrowed = [still_needed(each, tree, platforms[0] if len(platforms) == 1 else "") for each in whole]
     every = [each for each, _ in narrowed if each.patches]
     lacking = Dropping(whole).unjudged_packages(whole[0])
@@ -117,7 +120,10 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect
         return lambda tag: replace(result, drop_override=is_free, selector=dropping.selector(whole[0]))
     tree.pinned()
     epoch = source_date_epoch()
-    planned = in_parallel(partial(plan_image, every, tree, epoch or 0), tree.images(platforms), threads=2)
+    source = source_url(whole[0].settings_folder or whole[0].folder)
+    planned = in_parallel(
+        partial(plan_image, every, tree, epoch or 0, source), tree.images(platforms), threads=2
+    )
     built = [
         PlatformBuild(a.image.platform, (*changes.written,), (*changes.deleted,)) for a, changes in planned
     ]

@@ -65,6 +65,7 @@ def layout(
     env=(f"PATH=/{VENV}/bin:/usr/bin",),
     pack=None,
     config=(),
+    annotations=None,
 ):
     """An OCI layout with the tag `base`. `platforms` maps architectures to layers, and makes an index."""
 
@@ -99,9 +100,8 @@ def layout(
 
     if platforms:
         manifests = [image(*each) for each in platforms.items()]
-        root = blob(
-            "index.v1+json", {"schemaVersion": 2, "mediaType": f"{TYPE}index.v1+json", "manifests": manifests}
-        )
+        listing = {"schemaVersion": 2, "mediaType": f"{TYPE}index.v1+json", "manifests": manifests}
+        root = blob("index.v1+json", listing | ({"annotations": annotations} if annotations else {}))
     else:
         root = image("amd64", layers or [venv_layer()])
     root["annotations"] = {"org.opencontainers.image.ref.name": "base"}
