@@ -109,7 +109,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rules-only", action="store_true", help="leave out the slower tests of shapes")
     options = parser.parse_args()
-    tests = [case for case in cases() if not options.rules_only or case[0].__module__ == TESTS[0]]
+    tests = [case for case in cases() if not options.rules_only or case[0].__module__ != TESTS[-1]]
     for test, arguments in tests:
         test(**arguments)
     gc.disable()

@@ -87,8 +87,11 @@ def test_edge(case):
     assert verdict(old, new, without_fix, has_ancestor=True) != "contained"
 
 
-# The hunks alone do not show where a far statement stood.
-@pytest.mark.parametrize("case", [case for case in EDGES if not case.startswith("a far statement")])
+# These bases have the fix in the hunk's own place, and differ only in lines that no hunk shows.
+BEYOND_THE_HUNKS = ("a far statement", "the old lines of a text")
+
+
+@pytest.mark.parametrize("case", [case for case in EDGES if not case.startswith(BEYOND_THE_HUNKS)])
 def test_edge_from_the_hunks_alone(case):
     old, new, _, without_fix = EDGES[case]
     assert verdict(old, new, without_fix, has_ancestor=False) != "contained"
