@@ -25,7 +25,9 @@ def remove_override(selector: str) -> str:
 def free_images(names: Iterable[str]) -> str:
     """Return the advice for these images of a project, which need no patch."""
     images = ", ".join(dict.fromkeys(names))
-    return f"No patch is needed in {images}: `patchkit override --tag TAG` removes the override."
+    return (
+        f"No patch is needed in {images}: `patchkit override --tag TAG --inventory DIR` removes the override."
+    )
 
 
 def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
