@@ -30,24 +30,25 @@ def _context(extras: tuple[tuple[str, str], ...]) -> ssl.SSLContext:
     # Python 3.13's strict flag rejects a CA with no key usage, which is how Harbor's manual makes one.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.load_default_certs()
-    # SSL_CERT_FILE and SSL_CERT_DIR hide the system's store from the call above.
+    loaded: set[str] = set()
+
+    def trust(path: str) -> None:
+        real = os.path.realpath(path)
+        if real not in loaded:  # several names often lead to the one large bundle
+            context.load_verify_locations(**{"capath" if os.path.isdir(real) else "cafile": real})
+            loaded.add(real)
+
+    # OpenSSL's own defaults will not do: there, SSL_CERT_FILE and SSL_CERT_DIR hide the system's store.
     system = ssl.get_default_verify_paths()
-    for path in {system.openssl_cafile, system.openssl_capath, certifi.where()} - {system.cafile}:
+    folders = os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)
+    for path in filter(None, (system.openssl_cafile, system.openssl_capath, certifi.where(), *folders)):
         with suppress(OSError):
-            _trust(context, path)
+            trust(path)
     for path, variable in extras:
         try:
-            _trust(context, path)
+            trust(path)
         except OSError as error:
             problem = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
             hint = f"{variable} names it" if variable else ""
             raise PatchkitError(f"cannot be used as a CA: {problem}", where=path, hint=hint) from None
     return context
-
-
-def _trust(context: ssl.SSLContext, path: str) -> None:
-    if os.path.isdir(path):
-        context.load_verify_locations(capath=path)
-    else:
-        context.load_verify_locations(cafile=path)
