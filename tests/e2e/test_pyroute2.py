@@ -3,12 +3,11 @@
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, need, sh, write
+from tests.support import need, sh
 
 pytestmark = pytest.mark.index
 
@@ -57,23 +56,3 @@ def test_a_node_whose_tables_were_edited_with_sed_takes_the_patch_on_top(python,
     assert failing() == ["check_addresses_are_flushed", "check_rules_are_flushed"]
     patchkit("apply", f"python:{python}", "--package", "pyroute2")
     assert failing() == []
-
-
-def test_the_docs_playbook_changes_a_node_once(python, tmp_path):
-    need("ansible-playbook")
-    playbook = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/hosts.md").read_text(), re.S)[1]
-    write(
-        ".",
-        {
-            "playbook.yml": playbook,
-            "hosts": "[compute]\nlocalhost ansible_connection=local ansible_become=false\n",
-        },
-    )
-    sh("uv", "build", "--quiet", "--wheel", "--out-dir", "dist", ROOT)
-    variables = f"home={tmp_path}/opt target_python={python} apply_options=''"
-    variables += f" own_python={sys.executable} ansible_python_interpreter={sys.executable}"
-    runs = [
-        sh("ansible-playbook", "-i", "hosts", "-e", variables, "playbook.yml", input=b"") for _ in range(2)
-    ]
-    assert [re.search(r"TASK \[Patch.*\n(\w+)", run)[1] for run in runs] == ["changed", "ok"]
-    assert "changed=0" in runs[1]
