@@ -112,16 +112,18 @@ class Walk:
         if offset + size <= len(self._buffer):
             return self._buffer[offset : offset + size]
         limits.check_size(self._at + size, limits.EXPANDED_BYTES, self._where)
-        parts, end = [self._buffer[offset:]], self._start + len(self._buffer)
+        parts = [self._buffer[offset:]] if offset < len(self._buffer) else []
+        end = self._start + len(self._buffer)
         while end < self._at + size and (chunk := next(self._chunks, None)) is not None:
-            parts.append(chunk[max(self._at - end, 0) :] if end + len(chunk) > self._at else b"")
-            parts = list(filter(None, parts))
             end += len(chunk)
+            if end > self._at:
+                parts.append(chunk)
         if end <= self._at - _BLOCK:
             raise DamagedError("the archive ends in the middle of a file")
-        self._buffer = b"".join(parts)
+        self._buffer = b"".join(parts)  # a lone part is not copied
         self._start = end - len(self._buffer)
-        return self._buffer[:size]
+        offset = self._at - self._start
+        return self._buffer[offset : offset + size]
 
     def content(self, size: int) -> bytes:
         data = self._read(size)
