@@ -16,7 +16,8 @@ from ..patch.series import SeriesLine, line_of, parse_patch
 from ..project.breakage import series_beside
 from ..project.dropping import Dropping
 from ..project.entry_verdicts import with_entry_points
-from ..project.judging import files_for, still_needed, verdicts_on
+from ..project.judging import files_for, verdicts_on
+from ..project.needed import still_needed
 from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.series import judge_series

@@ -122,7 +122,7 @@ def _build(options: _Options) -> Build | Each[Build]:
 
 
 def _smoke(options: _Options) -> Smoke | Each[Smoke]:
-    from ..project.judging import as_built
+    from ..project.needed import as_built
 
     chosen, platform, python = project(options), options.platform, options.python
     if options.built:

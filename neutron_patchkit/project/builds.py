@@ -11,7 +11,7 @@ from ..oci.reference import Reference
 from ..oci.registry import Registry
 from ..patch.model import Patch, Series
 from ..trees.image import PATCHES_LABEL, ImageTree
-from .judging import still_needed
+from .needed import still_needed
 from .targets import Target
 
 

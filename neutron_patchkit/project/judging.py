@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import PatchkitError
 from ..fs.files import StrPath
-from ..patch.apply import apply_series, is_idle, unshippable
+from ..patch.apply import is_idle, unshippable
 from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Commit, File, Files, Series
 from ..patch.scope import is_test, runtime_diffs
@@ -23,11 +23,8 @@ from ..verdict.history import UNSETTLED, backport_differences, later_changes, we
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import AncestorOf, judge_series
 from ..verdict.similarity import heir_of
-from .dropping import Dropping
 from .entry_verdicts import is_put_on_later, with_entry_points
-from .model import Image
 from .old_base import OldBase
-from .targets import targets_of
 
 if TYPE_CHECKING:
     from ..upstream.history import History
@@ -173,29 +170,3 @@ def _judge_by(history: "History", series: Series, files: Files, made_for: Ancest
             told = [item for commit in patch.commits for item in account(commit)]
             judgements[index] = replace(judgement, evidence=(*judgement.evidence, *told))
     return judgements
-
-
-def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series, list[str]]:
-    """Return the series without the shared patches that this tree is proved to have, and a note on each."""
-    copies = tree.open_for(series.package, platform) if series.patches else []
-    dropping = Dropping([series])
-    if not copies or not dropping.has_other_series():
-        return series, []
-    installed = scoped(series, *copies)
-    if not any(apply_series(installed, copy.read(installed.paths))[1] for copy in copies):
-        return series, []
-    shared = [patch.name for patch in series.patches if dropping.holders(series, patch)]
-    verdicts = verdicts_on(series, copies, series.package.upstream, []) if shared else ()
-    spent = [patch.name for patch in verdicts if patch.action == "drop" and patch.name in shared]
-    notes = [f"{name} is left out for {series.package.name}: {tree.name} already has it" for name in spent]
-    return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent)), notes
-
-
-def as_built(image: Image) -> list[Series]:
-    """Return the series as the image is built with them. Its base is read only if it shares a patch."""
-    every = image.series()
-    shared = [
-        each for each in every if any(Dropping([each]).holders(each, patch) for patch in each.patches[:1])
-    ]
-    tree = targets_of(shared, image.tree())[0].tree if shared and image.base else None
-    return [still_needed(each, tree)[0] if tree and each in shared else each for each in every]

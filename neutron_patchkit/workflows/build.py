@@ -8,8 +8,8 @@ from ..errors import PatchkitError, own_errors
 from ..fs.files import source_date_epoch
 from ..oci.publish import publish, refuse_other_digest
 from ..project.dropping import Dropping
-from ..project.judging import still_needed
 from ..project.model import Project
+from ..project.needed import still_needed
 from ..project.source_url import source_url
 from ..project.targets import SeriesLike, Target, listed, targets_of
 from ..runtime.threads import in_parallel

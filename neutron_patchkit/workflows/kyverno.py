@@ -14,8 +14,8 @@ from ..fs import edits, files
 from ..fs.files import StrPath
 from ..oci.reference import Reference, parse_reference
 from ..project.footprints import footprint_of, reference_of
-from ..project.judging import as_built
 from ..project.model import Project
+from ..project.needed import as_built
 from ..trees import TreeLike, open_tree
 
 

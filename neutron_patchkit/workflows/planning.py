@@ -10,7 +10,7 @@ from ..errors import PatchkitError, own_errors
 from ..patch.changeset import ChangeSet
 from ..patch.model import Series
 from ..project.dropping import Dropping
-from ..project.judging import still_needed
+from ..project.needed import still_needed
 from ..project.targets import SeriesLike, listed, targets_of
 from ..shipping.plan import plan_copy
 from ..trees import Tree, TreeLike

@@ -12,8 +12,8 @@ from ..documents import Json
 from ..errors import PatchkitError, own_errors
 from ..host.installation import Installation
 from ..patch.model import Series
-from ..project.judging import as_built
 from ..project.model import Project
+from ..project.needed import as_built
 from ..project.targets import SeriesLike, listed
 from ..project.vendor_fixes import fixed_note, without_vendor_fixes
 from .each import Each, gathered

@@ -15,8 +15,8 @@ from ..oci.registry import Registry
 from ..patch.model import Series
 from ..project.dropping import Dropping
 from ..project.footprints import footprint_of
-from ..project.judging import as_built
 from ..project.model import Image, Project, SeriesSetting
+from ..project.needed import as_built
 from ..project.targets import Subject, listed
 from ..runtime.threads import in_parallel
 

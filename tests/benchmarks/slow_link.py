@@ -14,7 +14,7 @@ class Direction:
         self._free_at, self._lock = 0, threading.Lock()
 
     def carry(self, source, sink):
-        """Copy until either end closes. Only about 256 KB are under way, so a reader that stops pays no more."""
+        """Copy until either end closes. Little is under way at once, so stopping early saves time."""
         under_way = Queue(max(4, int(self._bytes_per_second * self._delay) // 32768 + 2))
         threading.Thread(target=self._receive, args=(source, under_way), daemon=True).start()
         with suppress(OSError):
