@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from threading import Lock
+from typing import NamedTuple
 
 from .. import limits
 from ..errors import DamagedError, PatchkitError
 from ..fs import cache
+from ..fs.spool import Spool
 from ..fs.streams import bounded, drain
 from ..net.retry import retrying
 from ..runtime.lazy import lazy
@@ -82,13 +84,26 @@ class _Index:
         return folder
 
 
+class Wants(NamedTuple):
+    """Which paths to take along on a pass over a layer, to save another pass."""
+
+    surely: Callable[[str], bool]
+    """Kept in memory and in the cache."""
+    perhaps: Callable[[str], bool]
+    """Set aside on disk for this run."""
+
+
 class Layer:
     def __init__(
-        self, digest: str, where: object, chunks: Callable[[], Iterator[bytes]], wants: Callable[[str], bool]
+        self, digest: str, where: object, chunks: Callable[[], Iterator[bytes]], wants: Wants
     ) -> None:
-        """`chunks` must verify the digest. `wants` picks files to keep on the way, to save a second pass."""
+        """`chunks` must verify the digest."""
         self.digest, self._where, self._chunks, self._wants = digest, where, chunks, wants
         self._contents: dict[int, bytes] = {}
+        # The files that the scan did not keep have their own note, as it is large and seldom needed.
+        self._later: dict[int, bytes] = {}
+        self._wanted_key, self._later_key = f"layer files 1 {digest}", f"layer later files 1 {digest}"
+        self._spool = Spool()
         self._listings: dict[str, dict[str, Entry]] = {}
         self._one_pass_at_a_time = Lock()
 
@@ -110,56 +125,59 @@ class Layer:
 
     def read(self, entries: Collection[Entry]) -> list[bytes]:
         limits.check_size(sum(entry.size for entry in entries), limits.HELD_BYTES, self._where)
+        positions = {entry.position for entry in entries}
         with self._one_pass_at_a_time:
-            missing = {entry.position for entry in entries} - self._contents.keys()
-            if missing:
-                self._contents |= cache.recall(self._contents_key) or {}
-                missing -= self._contents.keys()
-            if missing:
-                retrying(lambda: self._extract(missing))
+            if positions - self._contents.keys():
+                self._contents |= cache.recall(self._wanted_key) or {}
+            if positions - self._contents.keys():
+                self._later |= cache.recall(self._later_key) or {}
+                self._contents |= self._later
+            if missing := positions - self._contents.keys():
+                found = self._spool.read(missing)
+                if missing := missing - found.keys():
+                    found |= retrying(lambda: self._extract(missing))
+                self._later |= found
+                self._contents |= found
+                cache.remember(self._later_key, self._later)
         return [self._contents[entry.position] for entry in entries]
 
-    @property
-    def _contents_key(self) -> str:
-        return f"layer files 1 {self.digest}"
-
     def _scan(self) -> dict[str, bytearray]:
-        index, kept, room = _Index(self._where), {}, _KEPT_BYTES
-        with self._walking(to_the_end=True) as walk:
+        index, kept, room, spool = _Index(self._where), {}, _KEPT_BYTES, Spool()
+        with self._walking() as walk:
             for path, entry in walk:
                 if path:
                     index.add(path, entry)
-                if self._wants(path) and entry.size <= room:
+                if self._wants.surely(path) and entry.size <= room:
                     kept[entry.position] = walk.content(entry.size)
                     room -= entry.size
-        self._keep(kept)
+                elif self._wants.perhaps(path) and spool.has_room(entry.size):
+                    spool.add(entry.position, walk.content(entry.size))
+        self._spool = spool
+        self._contents |= kept
+        if kept:
+            cache.remember(self._wanted_key, kept)
         return index.folders
 
-    def _extract(self, positions: set[int]) -> None:
-        kept = {}
-        with self._walking(to_the_end=False) as walk:
-            for _, entry in walk:
+    def _extract(self, positions: set[int]) -> dict[int, bytes]:
+        found, spool = {}, Spool()
+        with self._walking() as walk:
+            for path, entry in walk:
                 if entry.position in positions:
-                    kept[entry.position] = walk.content(entry.size)
-                    if len(kept) == len(positions):
-                        break
-        self._keep(kept)
-
-    def _keep(self, contents: dict[int, bytes]) -> None:
-        self._contents |= contents
-        if contents:
-            cache.remember(self._contents_key, self._contents)
+                    found[entry.position] = walk.content(entry.size)
+                elif self._wants.perhaps(path) and spool.has_room(entry.size):
+                    spool.add(entry.position, walk.content(entry.size))
+        self._spool = spool
+        return found
 
     @contextmanager
-    def _walking(self, *, to_the_end: bool) -> Iterator[Walk]:
+    def _walking(self) -> Iterator[Walk]:
         """Download and hash, inflate, and walk, each in a thread. The digest is checked last."""
         with ahead(self._chunks()) as packed:
             shared = _Shared(packed)
             try:
                 with ahead(inflate(shared)) as plain:
                     yield Walk(plain, self._where)
-                    if to_the_end:
-                        drain(bounded(plain, limits.HELD_BYTES, f"the padding of {self._where}"))
+                    drain(bounded(plain, limits.HELD_BYTES, f"the padding of {self._where}"))
             except DamagedError as error:
                 drain(shared)  # bytes spoiled on the way fail the digest, and are then fetched again
                 raise PatchkitError(error.message, where=self._where) from None

@@ -1,7 +1,7 @@
 """Manifests, indexes and configs, and the stores that hold them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from .. import limits
 from ..documents import Json, dig, parse_json
 from ..errors import PatchkitError
 from ..fs.streams import DIGEST, digest_of
-from .layer import Layer
+from .layer import Layer, Wants
 from .rootfs import RootFs
 
 _PLATFORM_KEYS = ("os", "architecture", "variant")
@@ -175,7 +175,7 @@ class PlatformImage:
         if len(dig(self.config, "rootfs.diff_ids", list, where)) != len(self.layers):
             raise PatchkitError("the config and the manifest disagree on the number of layers", where=where)
 
-    def rootfs(self, wants: Callable[[str], bool], known: dict[str, Layer]) -> RootFs:
+    def rootfs(self, wants: Wants, known: dict[str, Layer]) -> RootFs:
         """Return its file system. A layer in `known` is used again, and any other is added there."""
 
         def layer(descriptor: Descriptor) -> Layer:

@@ -12,10 +12,10 @@ from .. import limits
 from ..errors import DamagedError, PatchkitError
 from ..fs import streams
 from ..fs.files import seen_from
-from ..oci.layer import Layer
+from ..oci.layer import Layer, Wants
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
-from .base import Installed, Listed, MemberReader, Tree
+from .base import Installed, Listed, MemberReader, Tree, may_be_imported
 
 ZIP_SUFFIXES = (".whl", ".zip")
 SUFFIXES = (*ZIP_SUFFIXES, ".tar.gz", ".tgz")
@@ -114,4 +114,8 @@ class ArchiveTree(Tree):
         def chunks() -> Iterator[bytes]:
             return streams.verified(streams.read_chunks(self.path), digest, self.name)
 
-        return [open_tar(package, self.name, Layer(digest, self.name, chunks, self.is_expected))]
+        return [
+            open_tar(
+                package, self.name, Layer(digest, self.name, chunks, Wants(self.is_expected, may_be_imported))
+            )
+        ]

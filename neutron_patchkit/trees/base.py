@@ -227,6 +227,11 @@ def held_at(package: Package, place: str, listing: Callable[[str], Collection[st
     return [module] if "__init__.py" not in names and module in listing(place.rstrip("/")) else names
 
 
+def may_be_imported(path: str) -> bool:
+    """Tell whether the check for missing names may read this file, as it follows a patch's imports."""
+    return path.endswith((".py", ".dist-info/METADATA")) and "/tests/" not in path
+
+
 def only_copy(package: Package, where: object, listings: Mapping[str, Collection[str]]) -> str:
     """Return the one place that has the package, given what `held_at` finds in each."""
     places = [place for place, names in listings.items() if "__init__.py" in names]

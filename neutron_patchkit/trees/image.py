@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import PatchkitError, Refusal
 from ..fs.files import seen_from
-from ..oci.layer import Layer
+from ..oci.layer import Layer, Wants
 from ..oci.local import Local
 from ..oci.manifest import PlatformImage, Store
 from ..oci.reference import LocalReference, Reference, parse_reference
@@ -14,7 +14,7 @@ from ..oci.registry import Registry
 from ..oci.rootfs import RootFs
 from ..patch.model import File, Package
 from ..runtime.threads import in_parallel
-from .base import Installed, Tree
+from .base import Installed, Tree, may_be_imported
 from .image_python import ImagePython
 
 PATCHES_LABEL = "neutron-patchkit.patches"
@@ -109,7 +109,8 @@ class ImageTree(Tree):
         if key not in self._chosen:
             self._chosen[key] = self.store.images(key)
             self._roots |= {
-                image: image.rootfs(self.is_expected, self._layers) for image in self._chosen[key]
+                image: image.rootfs(Wants(self.is_expected, may_be_imported), self._layers)
+                for image in self._chosen[key]
             }
             if not key and self.store.absent_platforms:
                 self.notes = (*self.notes, f"{self.name} {self._absence()}, so nothing was judged there")

@@ -14,11 +14,11 @@ from ..errors import DamagedError, PatchkitError, TransientError
 from ..fs import cache, streams
 from ..net import http
 from ..net.retry import retrying
-from ..oci.layer import Layer
+from ..oci.layer import Layer, Wants
 from ..patch.model import File, Package
 from ..runtime.lazy import lazy
 from .archive import ZIP_SUFFIXES, Packed, open_tar, open_zip, zip_errors, zip_members, zip_names
-from .base import Installed, Tree
+from .base import Installed, Tree, may_be_imported
 from .index_client import Distribution, Index, download
 from .index_ranges import open_by_ranges
 
@@ -58,7 +58,11 @@ class IndexTree(Tree):
         if not file.filename.endswith(ZIP_SUFFIXES):
             return [
                 open_tar(
-                    package, self.name, Layer(self._digest, file.filename, self._chunks, self.is_expected)
+                    package,
+                    self.name,
+                    Layer(
+                        self._digest, file.filename, self._chunks, Wants(self.is_expected, may_be_imported)
+                    ),
                 )
             ]
         if self._in_parts and not file.digest:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from neutron_patchkit.backport.guess import guess_sides
 from neutron_patchkit.errors import PatchkitError
-from neutron_patchkit.oci.layer import Layer
+from neutron_patchkit.oci.layer import Layer, Wants
 from neutron_patchkit.oci.reference import is_image, parse_image
 from neutron_patchkit.oci.rootfs import RootFs
 from neutron_patchkit.patch.apply import apply_series
@@ -40,7 +40,12 @@ def reference(data):
 
 
 def layer(data):
-    only = Layer(hashlib.sha256(data).hexdigest(), "x", lambda: iter([data]), lambda path: len(path) % 2)
+    only = Layer(
+        hashlib.sha256(data).hexdigest(),
+        "x",
+        lambda: iter([data]),
+        Wants(lambda path: len(path) % 2, lambda path: len(path) % 3),
+    )
     root = RootFs([only, only])
     for folder in list(only.folders):
         root.header(folder)
