@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import itertools
 import json
 import os
 import random
@@ -22,6 +23,7 @@ from .timing import PATCHKIT, cold, command, fresh_runner, peak_megabytes, race,
 OURS = ("--patches", ROOT / "patches", "--package", "neutron")
 HAPROXY = ROOT / "patches/haproxy-nbthread-2.patch"
 FILE = "neutron/common/metadata.py"
+EPOCHS = itertools.count(1_700_000_000)
 
 
 def folders(options):
@@ -126,7 +128,11 @@ def manifest_of(image):
 
 
 def cold_and_fresh(*arguments, **options):
-    run = command(PATCHKIT, *arguments, **options)
+    def run():
+        # Another time gives another layer, so that each run has something to upload, as crane's has.
+        environment = {**os.environ, "SOURCE_DATE_EPOCH": str(next(EPOCHS))}
+        command(PATCHKIT, *arguments, env=environment, **options)()
+
     return {"patchkit build, cold": (cold, run), "patchkit build, a fresh runner": (fresh_runner, run)}
 
 
@@ -140,7 +146,7 @@ def race_one_image(title, base, runs=7):
         {
             "crane blob | tar, patch, crane append": shell(crane),
             **cold_and_fresh(*arguments),
-            "the library, warm": library,
+            "the library, already pushed": library,
         },
         runs,
     )
@@ -156,7 +162,7 @@ def five_images(options, runs=3):
     write("five", {"patches/pkg/fix.patch": FIX})
     patch = Path("five/patches/pkg/fix.patch").absolute()
     with servers.registry(Path("registry").absolute()) as host, slow_link(host) as far:
-        for name in "abcde":
+        for name in ("one", "two", "three", "four", "five"):
             layers = {each: [padding("a") | venv_layer() | padding("z")] for each in ("amd64", "arm64")}
             near = push(layout(f"five-{name}", platforms=layers), f"{host}/{name}:base")
             settings += f'[tool.neutron-patchkit.images.{name}]\nbase = "{near.replace(host, far)}"\n'
