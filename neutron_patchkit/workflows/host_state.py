@@ -68,8 +68,12 @@ def _state_for(
     series: Series, site: Installation, journal: Journal | None
 ) -> tuple[HostState, str, tuple[str, ...]]:
     """Return the host's state for this series, the reason, and the patches that its package came with."""
-    needed, fixed = without_vendor_fixes(series, site) if series.patches else (series, ())
-    if not has_our_changes(site, journal):
+    is_ours = has_our_changes(site, journal)
+    # Judging reads the backups, which only their owner can.
+    if not series.patches or (is_ours and journal and journal.patches == series.digests):
+        return *state_of(site, journal, series), ()
+    needed, fixed = without_vendor_fixes(series, site)
+    if not is_ours:
         if fixed and not needed.patches:
             return "already-fixed", fixed_note(site, fixed), fixed
         try:

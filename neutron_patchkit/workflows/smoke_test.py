@@ -79,7 +79,7 @@ def _vendor_fixes(series: Series, tree: str) -> list[str]:
     try:
         site = Installation.open(series.package, tree)
         fixed = without_vendor_fixes(series, site)[1]
-    except PatchkitError:
+    except (PatchkitError, OSError):
         return []  # the checks decide, and need neither the journal nor a plain folder
     return [fixed_note(site, fixed)] if fixed else []
 

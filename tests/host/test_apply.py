@@ -100,6 +100,8 @@ def test_a_damaged_backup_is_never_restored(host, patchkit):
     patchkit("apply", host.tree)
     for backup in Path(os.environ["XDG_STATE_HOME"]).glob("*/*/backups/*"):
         backup.write_text("x")
+    for command in ("status", "smoke"):  # these need no backup
+        patchkit(command, host.tree)
     assert "damaged" in patchkit("rollback", host.tree, expect=2).err and host.files() == PATCHED
 
 
