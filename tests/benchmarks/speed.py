@@ -336,7 +336,7 @@ def other_commands(options):
             "apply": run("apply", host, *ours),
             "status": run("status", host, *ours),
             "smoke": run("smoke", host, *ours),
-            "rollback": run("rollback", host, *ours),
+            "rollback": run("rollback", host, "--package", "pkg"),
             "refresh, with a merge": run("refresh", "new", *ours),
             "drop": run("drop", "fix", *ours),
             "override": run("override", image, "--inventory", "inventory"),
