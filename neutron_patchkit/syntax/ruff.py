@@ -65,15 +65,17 @@ def _faults(files: Files, minor: int | None, *, spares_data: bool = False) -> li
         done = process.run([program(), *command, "--output-format=json", str(folder)], check=False)
     if done.returncode:
         raise PatchkitError(f"ruff failed: {process.last_words(done)}")
+    lines = {path: text.split("\n") for path, text in texts.items()}
+    spared = {path for path, text in texts.items() if spares_data and _is_data(text)}
     for row in parse_json(done.stdout, "ruff", list):
         path = paths[int(os.path.basename(row["filename"]).removesuffix(".py"))]
         line, start, end = row["location"]["row"], row["location"]["column"], row["end_location"]["column"]
         if row["code"] not in _UNDEFINED:
             faults.append(Fault(path, line, row["message"]))
             continue
-        text = texts[path].split("\n", line)[line - 1]
+        text = lines[path][line - 1]
         name = text[start - 1 : end - 1]
-        if spares_data and name == text and _is_data(texts[path]):
+        if path in spared and name == text:
             continue
         # Ruff sees the file under a number, and so does not know a package's own global.
         if name.isidentifier() and (name != "__path__" or not path.endswith("/__init__.py")):
