@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -62,7 +63,9 @@ def _constant(statement: Statement) -> bool | None:
 def _source(head: Statement) -> str:
     """Return the code of a statement with its block and its clauses, as the block of an `if`."""
     siblings = head.parent.children if head.parent else []
-    clauses = takewhile(lambda each: each.keyword in CLAUSES, siblings[siblings.index(head) + 1 :])
+    after = bisect_right(siblings, head.line, key=lambda each: each.line)
+    later = (siblings[index] for index in range(after, len(siblings)))
+    clauses = takewhile(lambda each: each.keyword in CLAUSES, later)
     return "if 1:\n" + "".join(f" {each.text}" for top in (head, *clauses) for each in (top, *top.walk()))
 
 
