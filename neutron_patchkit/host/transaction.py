@@ -33,15 +33,22 @@ def keeping_mode(wanted: File | None, now: File | None) -> File | None:
     )
 
 
-def check_version(site: Installation) -> None:
+def is_meant_version(site: Installation) -> bool:
+    """Tell whether the installed version is within the settings' `versions`."""
     package, version = site.copy.package, site.copy.version
     try:
         wanted = SpecifierSet(package.versions)
     except InvalidSpecifier:
         raise PatchkitError(f"`versions` of {package.name} is not a range such as >=0.5.2,<0.6") from None
     with suppress(InvalidVersion):
-        if not wanted or wanted.contains(Version(version), prereleases=True):
-            return
+        return not wanted or wanted.contains(Version(version), prereleases=True)
+    return False
+
+
+def check_version(site: Installation) -> None:
+    if is_meant_version(site):
+        return
+    package, version = site.copy.package, site.copy.version
     message = (
         f"the series is for {package.name} {package.versions}, and this is {version or 'of unknown version'}"
     )

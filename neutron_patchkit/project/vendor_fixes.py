@@ -1,8 +1,12 @@
 """The patches that a host's package came with."""
 
 from dataclasses import replace
+from functools import partial
 
+from ..checks.asking import ask
+from ..checks.running import run_checks
 from ..host.installation import Installation, before_apply
+from ..host.transaction import is_meant_version
 from ..patch.model import Series
 from ..patch.scoping import scoped
 from ..shipping.declared import entry_files
@@ -10,7 +14,7 @@ from .judging import verdicts_on
 
 
 def without_vendor_fixes(series: Series, site: Installation) -> tuple[Series, tuple[str, ...]]:
-    """Return the series without the patches that the package is proved to contain, and their names.
+    """Return the series without the patches whose fix the package came with, and their names.
 
     The files are judged as they were before `apply`, and an edit by hand proves nothing.
     """
@@ -26,7 +30,19 @@ def without_vendor_fixes(series: Series, site: Installation) -> tuple[Series, tu
         if not any(site.is_altered(path, originals.get(path, found.get(path))) for path in paths):
             fixed.append(patch.name)
     rest = tuple(patch for patch in series.patches if patch.name not in fixed)
+    if rest and not originals and _is_fixed_another_way(replace(series, patches=rest), site):
+        return replace(series, patches=()), tuple(patch.name for patch in series.patches)
     return replace(series, patches=rest), tuple(fixed)
+
+
+def _is_fixed_another_way(series: Series, site: Installation) -> bool:
+    """Tell whether the series is for other versions, and each patch has checks that pass without it."""
+    if is_meant_version(site) or not all(patch.check_file.exists() for patch in series.patches):
+        return False
+    checks = run_checks([series], partial(ask, [site.python]), expected={})[0]
+    checked = {check.name.rpartition(": ")[0] for check in checks}
+    is_covered = all(patch.check_file.name in checked for patch in series.patches)
+    return is_covered and all(check.passed for check in checks)
 
 
 def fixed_note(site: Installation, fixed: tuple[str, ...]) -> str:

@@ -56,6 +56,7 @@ def smoke(
         )
     asker: Callable[[Json], Json] = partial(ask_image, image, platform, python)
     notes: list[str] = []
+    is_fixed = False
     if run:
         try:
             prefix = shlex.split(run) if isinstance(run, str) else list(run)
@@ -64,8 +65,11 @@ def smoke(
         asker, image = partial(ask, [*prefix, python]), f"{python} behind {(prefix or ['nothing'])[0]}"
     elif image.startswith("python:") and "/" in image:
         asker = partial(ask, [image.removeprefix("python:")])
-        notes = [note for each in listed(series) for note in _vendor_fixes(each, image)]
-    checks, machine = run_checks(listed(series), asker, imports=True)
+        fixes = [_vendor_fixes(each, image) for each in listed(series)]
+        notes = [note for note, _ in fixes if note]
+        is_fixed = all(is_whole for _, is_whole in fixes)
+    # A package that came with every fix need not have our lines.
+    checks, machine = run_checks(listed(series), asker, expected={} if is_fixed else None, imports=True)
     # An engine that has only another platform's image runs that one, with a mere warning.
     if platform:
         checks.insert(
@@ -74,14 +78,14 @@ def smoke(
     return Smoke(image, (*checks,), all(check.passed for check in checks), (*notes,))
 
 
-def _vendor_fixes(series: Series, tree: str) -> list[str]:
-    """Return a note on the patches that this host's package came with, if there are any."""
+def _vendor_fixes(series: Series, tree: str) -> tuple[str, bool]:
+    """Return a note on the fixes that this host's package came with, and whether those are all."""
     try:
         site = Installation.open(series.package, tree)
-        fixed = without_vendor_fixes(series, site)[1]
+        rest, fixed = without_vendor_fixes(series, site)
     except (PatchkitError, OSError):
-        return []  # the checks decide, and need neither the journal nor a plain folder
-    return [fixed_note(site, fixed)] if fixed else []
+        return "", False  # the checks decide, and need neither the journal nor a plain folder
+    return (fixed_note(site, fixed), not rest.patches) if fixed else ("", False)
 
 
 @own_errors()

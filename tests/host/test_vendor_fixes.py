@@ -59,6 +59,25 @@ def test_a_near_miss_is_not_healthy(host, state, patchkit):
         patchkit(command, host.tree, expect=1)
 
 
+@pytest.mark.parametrize(
+    ("versions", "check", "expected"),
+    [
+        ("<1", "def check_it():\n    import pkg.conf\n    assert pkg.conf.OWN_WAY\n", "already-fixed"),
+        ("<1", "def check_it():\n    assert False\n", "other-version"),
+        ("<1", "def verify_it():\n    pass\n", "other-version"),
+        ("<2", "def check_it():\n    pass\n", "not-patched"),
+    ],
+)
+def test_another_version_is_healthy_if_the_checks_pass(versions, check, expected, host, state, patchkit):
+    project({"fix.patch": FIX}, extra=f'versions = "{versions}"')
+    write("patches", {"fix.check.py": check})
+    shipped = ship(host, "OWN_WAY = True\n")
+    assert state(host.tree) == expected
+    for command in ("apply", "smoke"):
+        patchkit(command, host.tree, expect=int(expected != "already-fixed"))
+    assert host.files() == shipped
+
+
 def test_the_checks_still_run(host, patchkit):
     project({"fix.patch": FIX, "fix.check.py": "def check_it(): assert 0, 'broken'"})
     ship(host, NEW)
