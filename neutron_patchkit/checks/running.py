@@ -161,7 +161,7 @@ def _originals(every: list[Series], loaded: Files) -> dict[str, str | None]:
 
 
 def _unpatched(series: Series, loaded: Files) -> list[str]:
-    """The base is not at hand. Taking the series off again shows that its exact lines are there.
+    """Return what the loaded files lack of the series, which is taken off them to find out.
 
     A deletion can come off a file that never had it, so the verdict must agree. A patch that is proved
     to be contained need not come off: upstream may have laid the same code out differently.

@@ -41,7 +41,7 @@ def _usable_root(home: str) -> Path:
 
 
 def entry(kind: str, key: str) -> Path:
-    """Where `key` is kept. Asking counts as use, which puts off its eviction."""
+    """Return where `key` is kept. Asking counts as use, which puts off its eviction."""
     path = folder(kind) / hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest()
     with suppress(OSError):
         os.utime(path)
@@ -56,13 +56,13 @@ def storing(path: Path) -> Iterator[BinaryIO]:
 
 
 def scratch_folder() -> AbstractContextManager[Path]:
-    """A folder to work in. It is in the cache, so that the next run can clear it after a kill."""
+    """Make a folder to work in. It is in the cache, so that the next run can clear it after a kill."""
     files.remove_scratch(folder("scratch"))
     return files.scratch_in(folder("scratch"), is_folder=True)
 
 
 def recall(key: str) -> Any:
-    """What `remember` stored, or None if it is missing or damaged."""
+    """Return what `remember` stored, or None if it is missing or damaged."""
     with suppress(OSError):
         data = memoryview(_note(key).read_bytes())
         if hashlib.sha256(data[32:]).digest() == data[:32]:

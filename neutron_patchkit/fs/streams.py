@@ -46,7 +46,7 @@ def verified(
 
 
 def cached(digest: str, download: Callable[[], Iterable[bytes]], where: object) -> Iterator[bytes]:
-    """Verified content, downloaded once. A damaged copy is evicted, so that a retry mends it."""
+    """Yield verified content, downloaded once. A damaged copy is evicted, so that a retry mends it."""
     path = cache.entry("blobs", digest)
     if path.exists():
         try:

@@ -19,7 +19,7 @@ def is_available() -> bool:
 
 
 def owner_of(path: str) -> Debian:
-    """Empty if no package owns it, or the host has no dpkg."""
+    """Return the package that owns the path. Empty if none does, or the host has no dpkg."""
     if not is_available():
         return Debian()
     search = process.run(["dpkg-query", "--search", "--", re.sub(r"[*?[\\]", r"\\\g<0>", path)], check=False)
@@ -32,7 +32,7 @@ def owner_of(path: str) -> Debian:
 
 
 def set_hold(name: str, held: bool) -> None:
-    """What `apt-mark hold` and `unhold` do."""
+    """Hold or release the package, as `apt-mark` does."""
     process.run(["dpkg", "--set-selections"], stdin=f"{name} {'hold' if held else 'install'}\n")
 
 

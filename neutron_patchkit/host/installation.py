@@ -128,7 +128,7 @@ class Installation:
         write_mark(self.copy, Mark.of(journal, self.state.folder) if journal and journal.files else None)
 
     def _update_record(self, journal: Journal | None) -> None:
-        """Debian's files are on dpkg's lists, and pip does not remove them."""
+        """Keep RECORD true, unless dpkg owns the files: pip does not remove those."""
         if self.debian.name:
             return
         touched = journal.files if journal else {}
@@ -214,7 +214,10 @@ class Installation:
         return is_changed and self.copy.is_recorded(path, file) and not self._has_our_time(path, touched)
 
     def _is_as_shipped(self, path: str, data: bytes) -> bool:
-        """A file that was edited before we came differs from its backup once it is reinstalled."""
+        """Tell whether the installer left these bytes.
+
+        A file that was edited before we came differs from its backup once it is reinstalled.
+        """
         if self.debian.name:
             return dpkg.has_shipped(self.debian.name, str(self.path / path), data)
         return self.copy.is_recorded(path, File(data))
@@ -230,7 +233,7 @@ class Installation:
         return not self._is_as_shipped(path, file.data) if file else is_listed
 
     def originals(self, journal: Journal, survey: Survey) -> dict[str, File | None]:
-        """What rollback would leave of the files that are still in our charge."""
+        """Return what rollback would leave of the files that are still in our charge."""
         backups = {path: self.state.backup(journal.files[path].original) for path in survey.ours}
         restored = {
             path: None if data is None else File(data, journal.files[path].mode)

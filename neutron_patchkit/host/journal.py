@@ -104,7 +104,7 @@ class State:
             ) from None
 
     def save(self, journal: Journal | None) -> None:
-        """None forgets the host's state. Backups stay, whatever happens."""
+        """Store the journal. None forgets the host's state. Backups stay, whatever happens."""
         if journal is None:
             self._journal.unlink(missing_ok=True)
             files.sync_folder(self.folder)
@@ -112,7 +112,10 @@ class State:
             self.write(self._journal, json.dumps({"format": FORMAT, **asdict(journal)}, indent=1).encode())
 
     def back_up(self, data: bytes) -> None:
-        """A backup is named by its content, so nothing else can ever be written over it."""
+        """Keep a copy of a file.
+
+        A backup is named by its content, so nothing else can ever be written over it.
+        """
         path = self.folder / "backups" / sha256(data)
         if not path.exists() or path.read_bytes() != data:
             self.write(path, data)

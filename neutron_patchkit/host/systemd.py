@@ -40,13 +40,16 @@ def unit(name: str) -> Unit:
 
 
 def _main_process(unit: str) -> str:
-    """A service in a restart loop is often active, but not as the same process."""
+    """Return what identifies the unit's process.
+
+    A service in a restart loop is often active, but not as the same process.
+    """
     shown = process.run(_systemctl("show", "--property=ActiveState,MainPID,NRestarts", units=[unit])).stdout
     return shown if "ActiveState=active" in shown.split() else ""
 
 
 def restart(units: Sequence[str], settle: float) -> str:
-    """What went wrong, or nothing if the units stayed up for `settle` seconds."""
+    """Restart the units. Return what went wrong, or nothing if they stayed up for `settle` seconds."""
     done = process.run(_systemctl("restart", units=units), timeout=600, check=False)
     if done.returncode:
         return f"the restart failed: {process.last_words(done)}"

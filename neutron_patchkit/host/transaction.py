@@ -27,7 +27,10 @@ Contents = Mapping[str, File | None]
 
 
 def keeping_mode(wanted: File | None, now: File | None) -> File | None:
-    """A chmod since the last run is the operator's. Patches change only whether a file is executable."""
+    """Return the file with the mode that it has on the host.
+
+    A chmod since the last run is the operator's. Patches change only whether a file is executable.
+    """
     return (
         wanted._replace(mode=now.mode) if wanted and now and not (wanted.mode ^ now.mode) & 0o100 else wanted
     )
@@ -60,7 +63,7 @@ def check_version(site: Installation) -> None:
 
 
 def starting_point(site: Installation, previous: Journal | None) -> tuple[Journal, dict[str, File | None]]:
-    """The journal to go on with, and the originals of the files that still hold what we wrote."""
+    """Return the journal to go on with, and the originals of the files that still hold what we wrote."""
     if previous is None:
         return site.new_journal(), {}
     survey = site.survey(previous)
@@ -134,7 +137,7 @@ def transact(
 def hold_package(
     site: Installation, journal: Journal, *, wanted: bool, dry_run: bool
 ) -> tuple[list[str], list[str]]:
-    """What was done, and the command for what was not."""
+    """Hold the Debian package if wanted. Return what was done, and the command for what was not."""
     if not site.debian.name or site.debian.is_held:
         return [], []
     if not wanted:

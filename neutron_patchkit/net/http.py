@@ -80,7 +80,10 @@ class Session(requests.Session):
         return response
 
     def is_answered_in_tls(self) -> bool:
-        """A TLS server answers plain HTTP with a 400, or by hanging up."""
+        """Tell whether the server speaks TLS.
+
+        A TLS server answers plain HTTP with a 400, or by hanging up.
+        """
         try:
             with super().request(
                 "GET", self.home, timeout=_timeout(), allow_redirects=False, stream=True
@@ -140,7 +143,7 @@ def failure(
 
 
 def chunks(response: requests.Response, limit: int) -> Iterator[bytes]:
-    """The body of a streamed response, which must be a success and at most `limit` bytes."""
+    """Yield the body of a streamed response, which must be a success and at most `limit` bytes."""
     if not response.ok:
         raise failure(response)
     with response, transfer(f"GET {response.url}"):
@@ -154,7 +157,7 @@ def basic(user: str, password: str) -> str:
 
 
 def session_for(url: str, ca_file: str | None = None) -> tuple[Session, str]:
-    """A session that holds the credentials of `url` or ~/.netrc, and the URL without them."""
+    """Return a session that holds the credentials of `url` or ~/.netrc, and the URL without them."""
     with transfer(url):
         user, password = requests.utils.get_auth_from_url(url)
         login = (user, password) if user else requests.utils.get_netrc_auth(url)

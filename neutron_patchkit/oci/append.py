@@ -81,7 +81,10 @@ def _document(media_type: str, data: bytes) -> Document:
 
 
 def assemble(additions: list[Addition], epoch: int | None, *, as_oci: bool) -> Assembled:
-    """Layouts and archives need `as_oci`. A registry gets each image in its base's family."""
+    """Return the new image's manifests and blobs.
+
+    Layouts and archives need `as_oci`. A registry gets each image in its base's family.
+    """
     source = additions[0].image.store
     built = Assembled(source, [], [], [])
     entries = []

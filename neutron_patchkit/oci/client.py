@@ -49,7 +49,10 @@ class Client:
         return find_login(self.reference)
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
-        """`path` is relative to the repository, or a full URL. A 401 is answered anew, as tokens expire."""
+        """Send a request to the registry.
+
+        `path` is relative to the repository, or a full URL. A 401 is answered anew, as tokens expire.
+        """
         with self._lock:
             session = self._session
         url = urljoin(f"{session.home}{self.reference.path}/", path)
@@ -79,7 +82,7 @@ class Client:
         return http.chunks(response, limit)
 
     def manifest_in(self, response: requests.Response) -> bytes:
-        """A tag's manifest, for which only the digest sent with it can vouch."""
+        """Return a tag's manifest, for which only the digest sent with it can vouch."""
         data = b"".join(self.body(response, limits.DOCUMENT_BYTES))
         if announced := response.headers.get("Docker-Content-Digest"):
             if not streams.DIGEST.fullmatch(announced):

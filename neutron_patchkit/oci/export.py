@@ -119,7 +119,7 @@ def _layout(built: Assembled, folder: Path, tags: list[str]) -> Iterator[None]:
 
 
 def _archive_members(built: Assembled, name: LocalReference, tags: list[str]) -> Iterator[Member]:
-    """Both formats at once, as `docker save` writes them."""
+    """Yield an archive's files in both formats at once, as `docker save` writes them."""
     images = [
         json for document in built.manifests if "layers" in (json := parse_json(document.data, name, dict))
     ]

@@ -24,7 +24,7 @@ _KEPT_BYTES = 32 * limits.MIB
 
 
 def follow(path: str, link_at: Callable[[str], str]) -> str:
-    """`path` with every symlink in it followed, inside the root."""
+    """Return `path` with every symlink in it followed, inside the root."""
     done, ahead_of_us, hops = "", path.split("/")[::-1], 0
     while ahead_of_us:
         part = ahead_of_us.pop()

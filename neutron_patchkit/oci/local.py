@@ -133,7 +133,7 @@ class Local(Store):
         return descriptor
 
     def _from_docker_manifest(self) -> Descriptor:
-        """The older archive format has no image manifest, so one is made for it."""
+        """Make an image manifest for an archive of the older format, which has none."""
         entries = parse_json(self._small(self._chunks("manifest.json")), self.name, list)
         names = [list(map(str, dig(entry, "RepoTags", list, self.name))) for entry in entries]
         chosen = self._named(names)

@@ -102,7 +102,7 @@ class Store(ABC):
         return "manifests" in self.json(self.root(), is_manifest=True)
 
     def images(self, platforms: Collection[str] = ()) -> list["PlatformImage"]:
-        """One per platform. Attestations are left out: they describe the digests that we change."""
+        """Return one image per platform. Attestations are left out: they describe the old digests."""
         images, pending, seen, others = [], [(self.root(), Json(), 0)], 0, list[str]()
 
         def is_wanted(platform: str) -> bool:
@@ -151,7 +151,10 @@ def _platform(fields: Json) -> str:
 
 
 def _names(wanted: str, platform: str) -> bool:
-    """`linux/arm64` also names `linux/arm64/v8`, and the reverse."""
+    """Tell whether the name means this platform.
+
+    `linux/arm64` also names `linux/arm64/v8`, and the reverse.
+    """
     return f"{platform}/".startswith(f"{wanted}/") or wanted == f"{platform}/v8"
 
 

@@ -36,7 +36,7 @@ def _assembled(
 def publish(
     additions: list[Addition], destinations: Sequence[Destination], epoch: int | None, *, tag: bool
 ) -> list[Destination]:
-    """The destinations, each with the digest that it now holds."""
+    """Write the image to its destinations, and return each with the digest that it now holds."""
     builds = _assembled(additions, destinations, epoch)
     written = [
         name._replace(digest=builds[isinstance(name, LocalReference)].root.descriptor.digest)

@@ -117,7 +117,7 @@ class Uploader:
         return Document(Descriptor.of(response.headers.get("Content-Type", ""), data), data)
 
     def _restore(self, tag: str, previous: Document | None) -> None:
-        """Registries have no transactions, and not all can delete a tag. This is as close as one gets."""
+        """Put the tags back as far as the registry allows: not all can delete one."""
         with suppress(PatchkitError):
             if previous:
                 self._put(tag, previous)

@@ -46,7 +46,10 @@ class LocalReference(NamedTuple):
         return f"{self.transport}:{self.path}{_suffix(self.tag, self.digest)}"
 
     def selects(self, stored_name: str) -> bool:
-        """The tag `1` also picks `localhost/x:1`, and no tag picks every image."""
+        """Tell whether this reference picks the named image.
+
+        The tag `1` also picks `localhost/x:1`, and no tag picks every image.
+        """
         return not self.tag or f"/{stored_name}".endswith((f"/{self.tag}", f":{self.tag}"))
 
 
@@ -66,7 +69,10 @@ def is_repository_path(text: str) -> bool:
 
 
 def is_image(text: str) -> bool:
-    """A bare name needs a host and a tag or digest, so that a mistyped folder never reaches the network."""
+    """Tell whether the text names an image.
+
+    A bare name needs a host and a tag or digest, so that a mistyped folder never reaches the network.
+    """
     if text.startswith(("docker://", *(f"{transport}:" for transport in LOCAL_TRANSPORTS))):
         return True
     return _names_host(text) and ":" in text.partition("/")[2]

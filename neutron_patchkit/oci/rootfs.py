@@ -26,7 +26,7 @@ class RootFs:
         self.layers = layers[::-1]
 
     def _stack(self, path: str, start: int = 0) -> Iterator[tuple[int, Layer]]:
-        """The layers that can have a say about `path`, from the top."""
+        """Yield the layers that can have a say about `path`, from the top."""
         parts = path.split("/")
         for depth, layer in list(enumerate(self.layers))[start:]:
             yield depth, layer
@@ -49,7 +49,7 @@ class RootFs:
         return next(self._versions(path), None)
 
     def header(self, folder: str) -> Entry | None:
-        """The entry that gives a folder its owner and mode. None if every layer only implies it."""
+        """Return the entry that gives a folder its owner and mode. None if every layer only implies it."""
         found = next((found for found in self._versions(folder) if found.entry.fields), None)
         return found.entry if found and found.entry.kind == "folder" else None
 
@@ -61,7 +61,7 @@ class RootFs:
         return follow(path, link_at)
 
     def down_to(self, paths: Iterable[str]) -> "RootFs":
-        """Only the layers from the top to the lowest that provides one of `paths`. All, if none does."""
+        """Return the layers from the top to the lowest that provides one of `paths`, or else all."""
         depths = [found.depth for path in paths if (found := self.find(path))]
         return RootFs(self.layers[: max(depths, default=len(self.layers)) + 1][::-1])
 
@@ -76,7 +76,7 @@ class RootFs:
         return entries
 
     def read(self, paths: Collection[str]) -> dict[str, tuple[Entry, bytes]]:
-        """The regular files among `paths`."""
+        """Return the regular files among `paths`."""
         files = {path: found for path in paths if (found := self._file(path))}
         contents: dict[str, bytes] = {}
         for depth in {found.depth for found in files.values()}:

@@ -76,7 +76,7 @@ class _ChunkFile(io.RawIOBase):
 
 
 def inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Gzip, zstd or plain, by the first bytes as container runtimes tell them apart."""
+    """Yield the tar in a gzip, zstd or plain stream, told apart by its first bytes."""
     head = b""
     while len(head) < 4 and (chunk := next(chunks, None)) is not None:
         head += chunk
@@ -107,7 +107,10 @@ class Walk:
         self._buffer, self._start, self._at = b"", 0, 0
 
     def _read(self, size: int) -> bytes:
-        """The bytes at the current position, which stays where it is. Fewer at the end of the stream."""
+        """Return the bytes at the current position, which stays where it is.
+
+        Fewer at the end of the stream.
+        """
         offset = self._at - self._start
         if offset + size <= len(self._buffer):
             return self._buffer[offset : offset + size]

@@ -34,11 +34,14 @@ class InImage(Installed):
         self._installed = root.down_to(self._anchors)
 
     def view(self, path: str) -> RootFs:
-        """Where to look for `path`. Bytecode that is not there must not cost a pull of every layer."""
+        """Return where to look for `path`. Bytecode that is not there must not cost a pull of every layer."""
         return self._installed if "/__pycache__" in f"/{path}" else self.root
 
     def locate(self, path: str) -> str:
-        """Where a file belongs in a layer. Through a symlink such as lib64, it would have no effect."""
+        """Return where a file belongs in a layer.
+
+        Through a symlink such as lib64, it would have no effect.
+        """
         folder, name = posixpath.split(path)
         return posixpath.join(self.view(path).resolve(f"{self.site}/{folder}"), name)
 
@@ -141,7 +144,7 @@ class ImageTree(Tree):
         return in_parallel(lambda image: self.open_on(image, package), images, threads=2)
 
     def pinned(self) -> str:
-        """The name to keep in the settings. A registry's tag alone will not do."""
+        """Return the name to keep in the settings. A registry's tag alone will not do."""
         if isinstance(self.reference, Reference) and not self.reference.digest:
             pin = self.reference._replace(digest=self.store.root().digest)
             message = "the tag may move, and put this image on another release than the rest of the cloud"

@@ -30,7 +30,7 @@ class ImagePython:
         self.version = named[1] if named else ""
 
     def _interpreter(self, beside_command: str) -> str:
-        """The first on PATH, unless the image's command is in a virtual environment."""
+        """Return the first Python on PATH, unless the image's command is in a virtual environment."""
         root, folders = self._root, self._environment.get("PATH", _DEFAULT_PATH).split(":")
         is_system = beside_command in ("", *_DEFAULT_PATH.split(":"))
         if not is_system and root.find(root.resolve(f"{beside_command}/../pyvenv.cfg")):
@@ -47,12 +47,15 @@ class ImagePython:
         return bool(self._root.find(self._main_file(site, package)))
 
     def _main_file(self, site: str, package: Package) -> str:
-        """The package's `__init__.py`, or without one, where it would be as a single file."""
+        """Return the package's `__init__.py`, or without one, where it would be as a single file."""
         marker = self._root.resolve(f"{site}/{package.name}/__init__.py")
         return marker if self._root.find(marker) else self._root.resolve(f"{site}/{package.name}.py")
 
     def site_of(self, package: Package, where: str) -> str:
-        """The folder from which the package is imported. Where that is in doubt, there must be only one."""
+        """Return the folder from which the package is imported.
+
+        Where that is in doubt, there must be only one.
+        """
         root, search = self._root, self._environment.get("PYTHONPATH", "")
         first = [posixpath.join(self._working, entry) for entry in search.split(":") if search]
         first += [
@@ -83,7 +86,7 @@ class ImagePython:
         )
 
     def anchors(self, site: str, package: Package) -> list[str]:
-        """Files of the layers that installed the package: those below need no listing. Empty if unknown."""
+        """Return files of the layers that installed the package. Layers below those need no listing."""
         marker = self._main_file(site, package)
         beside = self._root.down_to([marker]).listing(site)
         is_installed_there = any(is_named_after(package, name) for name in beside)
@@ -96,7 +99,7 @@ class ImagePython:
         return self._text([f"{site}/{name}" for name in view.listing(site) if name.endswith(".pth")])
 
     def _could_come_first(self, others: set[str]) -> bool:
-        """A user's own folder, or one that a .pth file adds, can come before the system's."""
+        """Tell whether the folder could come before the system's, as a user's or a .pth file's can."""
         if not others:
             return False
         text = "\n".join(self._path_files(self._root, site) for site in self._sites())
@@ -123,7 +126,7 @@ class ImagePython:
         return sorted(set(map(self._root.resolve, named)))
 
     def _copies(self, package: Package) -> list[str]:
-        """Every folder in the image that holds the package, but not as a part of another package."""
+        """Return every folder in the image that holds the package, but not as a part of another package."""
         root, ending = self._root, f"/{package.name}"
         above = {
             folder[: -len(ending)]

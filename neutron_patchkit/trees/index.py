@@ -105,7 +105,7 @@ class IndexTree(Tree):
         return found
 
     def _fetch(self, names: Collection[str]) -> dict[str, File]:
-        """Where ranges fail in any way, the whole file is the retry."""
+        """Fetch these files by ranges, or from the whole file where ranges fail."""
         if len(names) <= _MOST_RANGES:
             with (
                 suppress(remotezip.RemoteZipError, DamagedError, TransientError),
