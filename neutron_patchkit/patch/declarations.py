@@ -14,6 +14,7 @@ _TARGET = r"[A-Za-z_][\w.]*(?:\s*:\s*[\w.]+)?(?:\s*\[[\w\s,.-]*\])?"
 _CFG_ENTRY = re.compile(rf"([^=\s][^=]*?)\s*=\s*({_TARGET})")
 _CFG_GROUPS = ("entry_points", "options.entry_points")
 _TOML_GROUP = re.compile(r"(?:project\.entry-points|tool\.poetry\.plugins)\.(.+)")
+_TOML_SCRIPTS = {"project.scripts": "console_scripts", "project.gui-scripts": "gui_scripts"}
 _REQUIREMENT_KEYS = ("install_requires", "requires_dist", "dependencies")
 _VERSIONED = re.compile(r"[\w.-]+(\[.*\])?\s*\(?(?:[<>]=?|[=!~]=)\s*\d")
 # These describe the project, or serve its development. The installed code is the same without them.
@@ -183,10 +184,11 @@ def _cfg_entry(line: Line) -> tuple[str | None, Entry] | None:
 
 def _toml_entry(line: Line) -> tuple[str | None, Entry] | None:
     named = _TOML_GROUP.fullmatch(line.section or "")
+    group = named[1] if named else _TOML_SCRIPTS.get(line.section or "")
     target = re.fullmatch(rf"[\"']({_TARGET})[\"']", line.value)
-    if not (line.opens_key and target and (named or line.section is None)):
+    if not (line.opens_key and target and (group or line.section is None)):
         return None
-    return named[1] if named else None, entry_of(line.key or "", target[1])
+    return group, entry_of(line.key or "", target[1])
 
 
 def _requirements(line: Line, is_toml: bool) -> list[str] | None:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .declarations import GroupEdit, declarations, entry_of
-from .model import Patch
+from .model import FileDiff, Files, Hunk, Patch
 from .problems import Problem
 
 FILE_NAME = "entry_points.txt"
 Table = dict[tuple[str, str], str]
 """Each entry point's target, by its group and name."""
 # An installer turns each of these into a program in bin/.
-_SCRIPT_GROUPS = ("console_scripts", "gui_scripts", "wsgi_scripts")
+SCRIPT_GROUPS = ("console_scripts", "gui_scripts", "wsgi_scripts")
 
 
 class EntryChange(NamedTuple):
@@ -44,6 +44,18 @@ def parse_table(text: str) -> Table:
     return table
 
 
+def declared_table(sources: Files) -> Table:
+    """Return the entry points that a source tree's packaging files declare."""
+    table = {}
+    for path, file in sources.items():
+        lines = file.lines()
+        whole = FileDiff(None, path, (Hunk(0, 0, "", "+" * len(lines), lines, 0),))
+        for edit in declarations(whole).edits:
+            if edit.group and edit.is_certain:
+                table.update({(edit.group, name): target for name, target in edit.added})
+    return table
+
+
 def table_text(table: Table) -> str:
     groups = defaultdict(list)
     for (group, name), target in table.items():
@@ -57,13 +69,15 @@ def edits_of(patch: Patch) -> list[GroupEdit]:
     ]
 
 
-def entry_changes(patch: Patch, table: Table) -> tuple[list[EntryChange], list[Problem]]:
+def entry_changes(
+    patch: Patch, table: Table, *, with_scripts: bool = False
+) -> tuple[list[EntryChange], list[Problem]]:
     """Return the patch's net changes, and a problem for each edit that cannot be carried."""
     changes: dict[tuple[str, str], EntryChange] = {}
     problems, known = [], dict(table)
     for edit in edits_of(patch):
         group = _group_of(edit, known)
-        if group is None or group in _SCRIPT_GROUPS:
+        if group is None or (group in SCRIPT_GROUPS and not with_scripts):
             names = ", ".join(dict.fromkeys(entry.name for entry in edit.removed + edit.added))
             kind, message = (
                 ("not-shippable", f"{names} in {group} is a program in bin/, which an overlay cannot carry")

@@ -18,6 +18,9 @@ def with_entry_points(series: Series, copy: Installed, of_code: list[Judgement])
     paths = entry_files(series.patches, copy)
     files = {**copy.read(paths), **before_apply(copy)} if paths else {}
     tables = [table_in(files.get(path)) for path in paths]
+    if not tables and any(map(entry_points.edits_of, series.patches)):
+        declared = entry_points.declared_table(copy.read(["setup.cfg", "pyproject.toml"]))
+        tables = [declared] if declared else []
     judgements = []
     for patch, code in zip(series.patches, of_code, strict=True):
         parts = [part for table in tables for part in _judge(patch, table)]
@@ -53,7 +56,7 @@ def _left_out(patch: Patch, files: Overlay) -> Iterator[Judgement]:
 
 def _judge(patch: Patch, table: entry_points.Table) -> Iterator[Judgement]:
     """Yield a judgement for each entry point that the patch changes, and put the needed ones in `table`."""
-    changes, problems = entry_points.entry_changes(patch, table)
+    changes, problems = entry_points.entry_changes(patch, table, with_scripts=True)
     for problem in problems:
         yield Judgement(
             "ambiguous", (Evidence("unknown", problem.message, problem.path, 0, problem.patch_line),)
@@ -65,6 +68,9 @@ def _judge(patch: Patch, table: entry_points.Table) -> Iterator[Judgement]:
             yield Judgement("conflict", (Evidence("reworked", conflicts[change], *place),))
         elif table.get(change.key) == change.new:
             yield Judgement("contained", (Evidence("found", f"{change} is as the patch leaves it", *place),))
+        elif change.group in entry_points.SCRIPT_GROUPS:
+            detail = f"{change} is a program in bin/, which an overlay cannot carry"
+            yield Judgement("ambiguous", (Evidence("unknown", detail, *place),))
         else:
             yield Judgement("needed", (Evidence("absent", f"{change} is as the patch finds it", *place),))
             table.pop(change.key, None)

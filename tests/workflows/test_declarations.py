@@ -226,3 +226,19 @@ def test_two_series_cannot_both_change_one_distributions_entry_points(patchkit):
     project({"p.patch": SECOND}, base=base, extra='[tool.neutron-patchkit.packages.sib]\npatches = "more"')
     write("more", {"q.patch": SECOND.replace("second", "third")})
     assert "both change entry points" in patchkit("overlay", "-o", "out", expect=1).err
+
+
+@pytest.mark.parametrize("group", ["pkg.drivers", "console_scripts"])
+@pytest.mark.parametrize("has_it", [True, False])
+@pytest.mark.parametrize("path", ["setup.cfg", "pyproject.toml"])
+def test_a_source_tree_is_judged_by_its_packaging_files(path, has_it, group, patchkit):
+    entries = ["first = pkg.conf:render", "second = pkg.conf:TEMPLATE"][: 1 + has_it]
+    if path == "setup.cfg":
+        text = f"[entry_points]\n{group} =\n" + "".join(f"    {entry}\n" for entry in entries)
+    else:
+        table = "scripts" if group == "console_scripts" else f'entry-points."{group}"'
+        text = f"[project.{table}]\n" + "".join(entry.replace("= ", '= "') + '"\n' for entry in entries)
+    base = write("base", {**PACKAGE, "pkg/conf.py": NEW, path: text})
+    project({"p.patch": FIX + SECOND.replace("pkg.drivers", group)}, base=base)
+    verdict = patchkit("bump-check", "--json", expect=None).json["patches"][0]["verdict"]
+    assert verdict == ("contained" if has_it else "ambiguous" if group == "console_scripts" else "partial")
