@@ -39,6 +39,14 @@ ELSEWHERE = [
 SEEDS = int(os.environ.get("INVENTORY_SEEDS", "8"))
 
 
+@pytest.fixture(autouse=True)
+def ini_files_count(monkeypatch):
+    """Before 2.19, ansible-core passes over a folder's hosts.ini unless it is told otherwise."""
+    monkeypatch.setenv(
+        "ANSIBLE_INVENTORY_IGNORE", ".pyc,.pyo,.swp,.bak,~,.rpm,.md,.txt,.rst,.orig,.cfg,.retry"
+    )
+
+
 def hosts_of(*sources):
     listing = sh("ansible-inventory", *(f"--inventory={source}" for source in sources), "--list", input=b"")
     variables = json.loads(listing)["_meta"]["hostvars"]
