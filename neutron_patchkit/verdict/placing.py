@@ -55,8 +55,17 @@ def place_of(hunk: Hunk, text: Text, module: Statement) -> Place | None:
     has_rival = any(_is_rival(other, best, hunk) for other in found[1:])
     overlapping = range(best.lines.start - len(hunk.old) + 1, best.lines.stop)
     applies_elsewhere = any(start not in overlapping for start in text.fits(hunk, 0))
-    is_doubtful = has_rival or applies_elsewhere or _has_stray_context(hunk, best, text, module)
+    is_mixed_up = _has_stray_context(hunk, best, text, module) or _spans_a_twin(hunk, best, text)
+    is_doubtful = has_rival or applies_elsewhere or is_mixed_up
     return best if (best.context or is_exact) and not is_doubtful else None
+
+
+def _spans_a_twin(hunk: Hunk, place: Place, text: Text) -> bool:
+    """Tell whether the lines that the place skips repeat all the context on one side of the change."""
+    skipped = {text.lines[number] for number in set(place.lines) - {at for _, at in place.pairs}}
+    sides = hunk.lines[: hunk.leading_context], hunk.lines[len(hunk.lines) - hunk.trailing_context :]
+    telling = ({*filter(_TELLING.search, side)} for side in sides)
+    return any(lines and lines <= skipped for lines in telling)
 
 
 def _has_stray_context(hunk: Hunk, place: Place, text: Text, module: Statement) -> bool:

@@ -95,3 +95,16 @@ BEYOND_THE_HUNKS = ("a far statement", "the old lines of a text")
 def test_edge_from_the_hunks_alone(case):
     old, new, _, without_fix = EDGES[case]
     assert verdict(old, new, without_fix, has_ancestor=False) != "contained"
+
+
+def test_a_place_is_not_stitched_from_a_twin_and_the_true_one():
+    head = ["if reply.is_early:", "    reply = read(socket)", "if reply.is_bad:"]
+
+    def module(*body):
+        twin = [*head, "    raise Refused(reply)", "connect(passive_port)"]
+        return function(*twin, *head, *body, "link = accept(socket)", "configure(link)", "return link")
+
+    old, new = module("    legacy_step(state)"), module("    raise Refused(reply)")
+    quoted = module("    r'''", "    raise Refused(reply)", "    '''")
+    assert verdict(old, new, new, has_ancestor=False) == "contained"
+    assert verdict(old, new, quoted, has_ancestor=False) != "contained"
