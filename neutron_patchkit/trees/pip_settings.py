@@ -38,7 +38,9 @@ def read_pip_settings(default_index: str) -> PipSettings:
     unset = Setting("", "")
     extra = options.get("extra-index-url", unset)
     indexes = [options.get("index-url", Setting(default_index, "the default index"))]
-    indexes += [Setting(address, extra.where) for address in extra.value.split()]
+    # A folder of extra wheels replaces no index, so passing over it sends no request elsewhere.
+    served = [address for address in extra.value.split() if not address.lower().startswith(("file:", "/"))]
+    indexes += [Setting(address, extra.where) for address in served]
     for index in indexes:
         if not index.value.lower().startswith(("http://", "https://")) or len(index.value.split()) > 1:
             raise PatchkitError("an index must be one http:// or https:// address", where=index.where)

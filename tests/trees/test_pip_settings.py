@@ -86,6 +86,11 @@ def test_extra_indexes_add_releases_and_each_keeps_its_login(index, patchkit):
     assert not any("Authorization" in request.headers for request in index.requests + empty.requests)
 
 
+def test_an_extra_index_in_a_local_folder_is_passed_over():
+    configure("index-url = http://mirror.example/", "extra-index-url = file:///wheels /more")
+    assert indexes() == ["http://mirror.example/"]
+
+
 def test_a_refusing_mirror_is_not_passed_over(index, patchkit):
     with Server(lambda request: Reply(401)) as mirror:
         configure(
