@@ -5,12 +5,12 @@ Parsing whole files would take most of a run's time, and a patch concerns few of
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
 
 from ..patch.model import split_lines
+from .parser import UNREADABLE, parse
 
 STRING = (
     r'''"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""|'''
@@ -24,10 +24,6 @@ _DEFINITION = re.compile(r"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
 _FIRST_WORD = re.compile(r"\s*(?:async\s+)?(\w+|@|)")
 CLAUSES = ("elif", "else", "except", "finally")
 _OPENERS = {"elif": "if _: pass\n", "else": "if _: pass\n", "except": "try: pass\n", "finally": "try: pass\n"}
-_FILENAME = "<patchkit>"
-
-# Other people's doubtful escapes are not ours to report.
-warnings.filterwarnings("ignore", module=_FILENAME)
 
 
 class Statement:
@@ -163,8 +159,8 @@ def parse_header(text: str) -> ast.AST | None:
     }.get(keyword, ["{}\n pass", "{}"] if text.endswith(":") else ["{}", "{}\n pass"])
     for form in forms:
         try:
-            body = ast.parse(before + form.replace("{}", text, 1), _FILENAME).body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            body = parse(before + form.replace("{}", text, 1))
+        except UNREADABLE:
             continue
         return body[0] if len(body) == 1 else ast.Module(body, [])
     return None
