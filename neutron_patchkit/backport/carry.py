@@ -16,7 +16,7 @@ from ..shipping.plan import refuse_broken
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
 from ..upstream.scratch import Scratch, scratch
-from ..verdict.commit import relocations
+from ..verdict.similarity import relocations
 from .accounting import differences, is_in, left_out
 from .conflicts import Conflict, Marks, Proposal
 from .merging import Attempt, Sides, by_git, by_syntax, sides_of, with_needed_imports

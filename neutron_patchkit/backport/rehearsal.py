@@ -22,7 +22,7 @@ from ..trees.base import Installed
 from ..upstream.earlier import Earlier
 from ..upstream.lookup import nearer_backports
 from ..upstream.repository import Blob
-from ..verdict.commit import relocations
+from ..verdict.similarity import relocations
 from .merging import merge_commit
 from .options import AddOptions
 from .search import Chosen, Trial

@@ -111,7 +111,7 @@ def _bump_check_text(report: BumpCheck) -> Lines:
                 f"{platform}: {verdict}" for platform, verdict in patch.platforms.items()
             )
         for item in doubts(patch):
-            yield f"    {place_of(item) or item.finding}: {item.detail}"
+            yield f"    {place_of(item)}{item.detail}"
             yield from (
                 f"      {'patch' if line[0] == '-' else 'base '} | {line[1:]}" for line in item.differences
             )

@@ -51,7 +51,7 @@ def bump_check(report: BumpCheck) -> Lines:
     for patch in (patch for patch in report.patches if patch.action == "review"):
         yield from ("", f"### {_escaped(f'{patch.image}: {patch.name}'.removeprefix(': '))}")
         for item in doubts(patch):
-            yield from ("", f"- {_escaped(place_of(item) or item.finding)}: {_escaped(item.detail)}")
+            yield from ("", f"- {_escaped(place_of(item) + item.detail)}")
             if item.differences:
                 yield from _fenced("\n".join(item.differences))
     if report.diff:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .command import Lines
@@ -34,9 +35,27 @@ def row_of(patch: PatchVerdict) -> tuple[str, ...]:
 
 
 def doubts(patch: PatchVerdict) -> list[Evidence]:
-    """Return the first few pieces of evidence that stand against a proof, then what history says."""
-    against = [item for item in patch.evidence if item.finding not in ("found", "history")]
-    return against[:_MOST_DOUBTS] + [item for item in patch.evidence if item.finding == "history"]
+    """Return the first few places that differ, then in one line those that are unpatched, then the rest."""
+    unpatched = [item for item in patch.evidence if item.finding == "absent"]
+    against = [item for item in patch.evidence if item.finding not in ("found", "absent", "history")]
+    differing = [item for item in against if item.path]
+    shown = differing[:_MOST_DOUBTS]
+    if more := differing[_MOST_DOUBTS:]:
+        shown.append(_in_one_line(more, "differs too"))
+    if unpatched:
+        shown.append(_in_one_line(unpatched, "the base lacks the change"))
+    return (
+        shown
+        + [item for item in patch.evidence if item.finding == "history"]
+        + [item for item in against if not item.path]
+    )
+
+
+def _in_one_line(evidence: list[Evidence], detail: str) -> Evidence:
+    if len(evidence) == 1:
+        return evidence[0]
+    paths = dict.fromkeys(item.path for item in evidence)
+    return replace(evidence[0], detail=detail, path=", ".join(paths), line=0, differences=())
 
 
 def base_line(image: ImageReport) -> str:
@@ -47,7 +66,10 @@ def base_line(image: ImageReport) -> str:
 
 
 def place_of(evidence: Evidence) -> str:
-    return f"{evidence.path}:{evidence.line}" if evidence.line else evidence.path
+    """Return what stands before the evidence's detail."""
+    if not evidence.path:
+        return "history: " if evidence.finding == "history" else ""
+    return f"{evidence.path}:{evidence.line}: " if evidence.line else f"{evidence.path}: "
 
 
 def release_summary(table: ReleaseTable) -> Lines:

@@ -18,11 +18,11 @@ from ..shipping.requirements import check_requirements
 from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
-from ..verdict.commit import judge_commit, relocations
+from ..verdict.commit import judge_commit
 from ..verdict.history import UNSETTLED, backport_differences, later_changes, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import AncestorOf, judge_series
-from ..verdict.similarity import heir_of
+from ..verdict.similarity import heir_of, relocations
 from .entry_verdicts import is_put_on_later, with_entry_points
 from .old_base import OldBase
 

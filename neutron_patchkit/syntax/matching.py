@@ -241,12 +241,3 @@ def members_of(module: Statement) -> dict[tuple[str, ...], Part]:
             found[name] = part
             pending += [(name, part.statement)] * (part.statement.keyword == "class")
     return found
-
-
-@lru_cache(maxsize=256)
-def namesakes_in(module: Statement) -> dict[str, list[Part]]:
-    """Return what `members_of` does, by the last part of each name."""
-    found: dict[str, list[Part]] = {}
-    for name, part in members_of(module).items():
-        found.setdefault(name[-1], []).append(part)
-    return found

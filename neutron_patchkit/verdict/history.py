@@ -74,7 +74,7 @@ def _does_it_all(commit: Commit, sighting: Sighting, ancestor: Files | None) -> 
     """Tell whether the commit has the patch. A twin stands in only for the hunks that needed adapting."""
 
     def is_in(part: Commit, files: Files) -> bool:
-        return judge_commit(part, files, ancestor).verdict == "contained"
+        return judge_commit(part, files, lambda: ancestor).verdict == "contained"
 
     step = sighting.step()
     if is_in(commit, step.after):

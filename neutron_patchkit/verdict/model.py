@@ -17,11 +17,13 @@ ADVICE: dict[Verdict, str] = {
     "conflict": "refresh",
     "ambiguous": "review",
 }
+MOST_LINES_SHOWN = 12
+_WIDEST_SHOWN = 200
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the base shows of one hunk, or what history shows of the whole patch."""
+    """What the base shows of one function, hunk or file, or what history shows of the whole patch."""
 
     finding: Finding
     detail: str
@@ -36,6 +38,12 @@ class Evidence:
 class Judgement:
     verdict: Verdict
     evidence: tuple[Evidence, ...]
+
+
+def shown(ours: Iterable[str], theirs: Iterable[str]) -> tuple[str, ...]:
+    """Return lines of the patch, and the base's in their place, as an evidence's `differences`."""
+    lines = [*(f"-{line}" for line in ours), *(f"+{line}" for line in theirs)]
+    return tuple(line[:_WIDEST_SHOWN] for line in lines)
 
 
 def combine(parts: Iterable[Judgement]) -> Judgement:

@@ -1,306 +1,273 @@
-"""Proving that a module has a patch's changes. docs/verdicts.md gives the rules in words."""
+"""Proving from three whole modules that the base has a patch. docs/verdicts.md gives the rules in words.
 
-import ast
-from collections.abc import Iterator, Sequence
+Only equal lines grant a proof, in `_place` and for a scope that is equal as a whole. All else withholds it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
-from ..syntax.imports import bound_by, used_names
-from ..syntax.matching import (
-    CLAUSES,
-    Part,
-    align,
-    by_name,
-    is_docstring,
-    is_same,
-    likeness,
-    members_of,
-    parts_of,
-    renamed,
-    score,
-)
-from ..syntax.outline import Statement
-from ..syntax.tokens import words_of
-from .edits import has_edits
-from .liveness import undoing
-from .model import Finding
-from .versions import Versions
+from ..syntax.canonical import MISSING, Key, Line, Scope
+from ..syntax.flow import interferes, jump_of, outermost_loop, undoing
+from .changes import Change, Run, changes, definitions, differing, helpers
+from .model import MOST_LINES_SHOWN, Evidence, Finding, shown
 
-_TRANSPARENT = ("with", "try")
-"""These run their block whenever they are reached."""
-_JUMPS = ("return", "raise", "break", "continue")
-_TELLING_WORDS = 4
-_SURVIVING = 0.6
-_NEAR = 3
+_EDGE: Key = ((), "")
 
 
-class Step(NamedTuple):
-    """What the base shows of one changed statement."""
+class Around(NamedTuple):
+    """The lines of a scope on either side of a run."""
 
-    changed: Statement
-    """In the new version, or in the old one if the patch removes it."""
+    above: list[Line]
+    below: list[Line]
+    earlier: list[Line]
+    """Those that can run before it: all above it, and the rest of a loop that it is in."""
+
+    @classmethod
+    def of(cls, scope: Scope, run: range) -> "Around":
+        above, below = scope.lines[: run.start], scope.lines[run.stop :]
+        loop = outermost_loop(scope.lines[run.start].headers)
+        looping = takewhile(lambda line: line.headers[: len(loop)] == loop, below) if loop else ()
+        return cls(above, below, [*above, *looping])
+
+
+class Doubt(NamedTuple):
     finding: Finding
-    detail: str = ""
-    seen: Statement | None = None
-    """The base's statement that shows it."""
-    is_weak: bool = False
-    """Whether a base from before the removed thing was written would show the same."""
+    reason: str
+    cause: tuple[Scope, int] | None = None
+    """The line of the base that raises it."""
 
 
-def prove(versions: Versions, base: Statement) -> Iterator[Step]:
-    """Yield a step for each statement that the patch adds, edits or removes, and that runs."""
-    return _Prover(versions, base).scope(parts_of(versions.old), parts_of(versions.new), parts_of(base))
+def prove(old: Scope, new: Scope, base: Scope, *, has_context: bool) -> Iterator[Evidence]:
+    """Yield what the base shows of each scope that the patch changes.
+
+    `has_context` says that the patch reverses exactly, so that its own context stands in for neighbours.
+    """
+    every = list(changes(old, new))
+    used = {name for change in every for line in change.added + change.removed for name in line.reads}
+    for change in every:
+        theirs = base.find(change.path)
+        if change.new is MISSING:
+            continue  # it is a removed line of the scope around it
+        if theirs is MISSING:
+            finding: Finding = "absent" if change.old is MISSING else "unknown"
+            yield Evidence(finding, f"the base has no {change.name}")
+        elif theirs.keys == change.old.keys:
+            yield _evidence(change, theirs, Doubt("absent", "is as it was before the patch"))
+        else:
+            doubts = _in_scope(change, theirs, base, used, has_context)
+            doubt = next(doubts, None) or next(_around_scope(change, new, base), None)
+            yield _evidence(change, theirs, doubt or Doubt("found", "has the change"))
 
 
-def _removal(removed: Statement, survivor: Statement | None) -> Step:
-    return Step(removed, "absent", seen=survivor) if survivor else Step(removed, "found", is_weak=True)
+def _in_scope(
+    change: Change, theirs: Scope, base: Scope, used: set[str], has_context: bool
+) -> Iterator[Doubt]:
+    new = change.new
+    if theirs.keys == new.keys:
+        return
+
+    def is_declaration(line: Line, other_version: Scope) -> bool:
+        """Tell whether the line only provides a name, and so means the same beside any neighbours."""
+        is_used = any(name.partition(".")[0] in used or f"self.{name}" in used for name in line.binds)
+        is_added = other_version is change.old
+        if new.is_function or line.key in other_version.keys:
+            return False
+        if line.defines:
+            return is_used or is_added
+        if line.is_import:
+            return is_used
+        return line.is_constant and (is_used or is_added) and not _interfering([line], other_version)
+
+    for removed, added in change.runs:
+        statements = [index for index in added if not is_declaration(new.lines[index], change.old)]
+        replaced = [line for line in removed if not is_declaration(line, new)]
+        if statements:
+            run = Run(replaced, range(statements[0], statements[-1] + 1))
+            yield from _run_doubts(run, change, theirs, base, has_context)
+        elif replaced:
+            is_gone = not _lives_on(replaced, change, theirs.lines) and set(new.keys) <= set(theirs.keys)
+            reason = "differs from the patched code, so the removal cannot be proved"
+            yield Doubt("reworked" if is_gone else "unknown", reason)
+        for index in (index for index in added if index not in statements):
+            yield from _declaration_doubts(new, index, theirs, is_added=True)
+        for line in (line for line in removed if line not in replaced):
+            if _rebound([line], new, theirs):
+                yield Doubt("unknown", f"still has `{line.text}`, or another line that sets its name")
 
 
-def _is_top_import(statement: Statement) -> bool:
-    return not statement.indent and statement.keyword in ("import", "from") and bool(bound_by(statement))
+def _around_scope(change: Change, new: Scope, base: Scope) -> Iterator[Doubt]:
+    """Yield the doubts that the base's definition of the scope is the one in use."""
+    for (ours, index), (theirs, _) in zip(
+        definitions(new, change.path), definitions(base, change.path), strict=True
+    ):
+        if ours.keys != theirs.keys:
+            yield from _declaration_doubts(ours, index, theirs, is_added=False)
 
 
-def _plain(parts: Sequence[Part]) -> list[Statement]:
-    """Return the statements whose order matters."""
-    return [
-        p.statement
-        for p in parts
-        if not p.is_member and not _is_top_import(p.statement) and not is_docstring(p.statement)
-    ]
+def _declaration_doubts(new: Scope, index: int, base: Scope, *, is_added: bool) -> Iterator[Doubt]:
+    line = new.lines[index]
+    at = _place(new.keys, range(index, index + 1), base.keys)
+    if at is None:
+        twins = [at for at, other in enumerate(base.lines) if other.text == line.text]
+        doubt = Doubt("unknown", f"differs in where or how often it has `{line.text}`")
+        yield _worst(doubt, new, [index], base, twins[:1])
+        return
+    ours, theirs = range(index, index + 1), range(at, at + 1)
+    # Only a plain definition runs no code, and so need not keep its order.
+    is_ordered = is_added and (not line.defines or bool(line.node.decorator_list))
+    sides = Around.of(new, ours), Around.of(base, theirs)
+    reason = _rebound([line], new, base) or _jumped_over(*sides)
+    if is_ordered and not reason:
+        reason = _reordered(*sides)
+    if reason:
+        yield _worst(Doubt("reworked", f"has the change, but {reason}"), new, ours, base, theirs)
 
 
-def _imported(parts: Sequence[Part]) -> dict[tuple[str, str], Statement]:
-    """Return each name that the module imports, with what it imports."""
-    found = {}
-    for statement in (part.statement for part in parts if _is_top_import(part.statement)):
-        node = statement.node
-        origin = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            found[alias.asname or alias.name.partition(".")[0], origin + alias.name] = statement
-    return found
+def _run_doubts(run: Run, change: Change, base: Scope, module: Scope, has_context: bool) -> Iterator[Doubt]:
+    new, ours = change.new, run.added
+    with_neighbours = range(ours.start, ours.stop + 2)
+    at = _place([_EDGE, *new.keys, _EDGE], with_neighbours, [_EDGE, *base.keys, _EDGE])
+    if at is None:
+        at = _place(new.keys, ours, base.keys)
+        if at is None:
+            yield Doubt("unknown", "differs from the patched code")
+            return
+        if not has_context:
+            doubt = Doubt("reworked", "has the changed lines, but beside others")
+            yield _worst(doubt, new, ours, base, range(at, at + len(ours)))
+    theirs = range(at, at + len(ours))
+    own = [line for line in base.lines if line.key not in new.keys]
+    helping = [line for helper in helpers(module, change.path, own) for line in helper.lines]
+    lines, sides = new.lines[ours.start : ours.stop], (Around.of(new, ours), Around.of(base, theirs))
+    reason = (
+        _lives_on(run.removed, change, base.lines + helping)
+        or _rebound(lines + run.removed, new, base)
+        or _jumped_over(*sides)
+        or _reordered(*sides)
+        or _fed_otherwise(lines, *sides)
+        or _unused(lines, *sides)
+    )
+    if reason:
+        yield _worst(Doubt("reworked", f"has the change, but {reason}"), new, ours, base, theirs)
 
 
-class _Prover:
-    def __init__(self, versions: Versions, base: Statement) -> None:
-        self._versions, self._base = versions, base
-        self._shown = {line for _, new in versions.shown.values() for line in new}
+def _place(new: list[Key], run: range, base: list[Key]) -> int | None:
+    """Return where the base has these lines unbroken, if it has them as often as the new scope does."""
+    wanted = new[run.start : run.stop]
+    ours, theirs = (
+        [at for at, key in enumerate(keys) if key == wanted[0] and keys[at : at + len(wanted)] == wanted]
+        for keys in (new, base)
+    )
+    return theirs[ours.index(run.start)] if len(ours) == len(theirs) else None
 
-    def scope(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
-        yield from self._members(old, new, base)
-        before, after = ([p.statement for p in side if not p.is_member] for side in (old, new))
-        if [each.text for each in before] != [each.text for each in after]:
-            yield from self._imports(old, new, base)
-            yield from _Statements(_plain(old), _plain(new), _plain(base), self).steps()
 
-    def _members(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
-        before, after = by_name(old), by_name(new)
-        changed = {name: p for name, p in after.items() if name not in before or before[name].text != p.text}
-        theirs = by_name(base) if changed or before.keys() - after.keys() else {}
-        for name, part in changed.items():
-            inside = before[name].inside() if name in before else []
-            home = theirs.get(name) or (renamed(part, [*members_of(self._base).values()]) if inside else None)
-            steps = [*self.scope(inside, part.inside(), home.inside() if home else [])]
-            # A removal leaves no statement whose liveness could be asked, so ask that of its scope.
-            undone = home and steps and self._undone(part.statement, home.statement)
-            yield from (undone._replace(changed=step.changed) for step in steps) if undone else steps
-        for name, part in before.items():
-            if name not in after:
-                namesakes = [p.statement for (other, _), p in after.items() if other == name[0]]
-                survivor = theirs.get((name[0], sum(not self.is_borrowed(each) for each in namesakes)))
-                yield _removal(part.statement, survivor.statement if survivor else None)
+def marks(lines: Iterable[Line]) -> Counter[str]:
+    """Count the statements under any headers, and what they call, which outlasts a change of arguments."""
+    return Counter(mark for line in lines for mark in (line.text, *(f"{call}()" for call in line.calls)))
 
-    def _imports(self, old: Sequence[Part], new: Sequence[Part], base: Sequence[Part]) -> Iterator[Step]:
-        before, after = _imported(old), _imported(new)
-        # A guess may have borrowed the same import from another line of the base, so go by lines too.
-        written = _imported(
-            [part for part in new if self._versions.is_guess and self.is_written(part.statement)]
+
+def _lives_on(replaced: list[Line], change: Change, base: list[Line]) -> str:
+    old, new = marks(change.old.lines), marks(change.new.lines)
+    texts = {line.text for line in replaced}
+    surplus = marks(base) - new if replaced else Counter()
+    for mark in marks(replaced):
+        if surplus[mark] and (mark in texts or old[mark] > new[mark]):
+            return f"also has `{mark}`, which the patch replaces"
+    return ""
+
+
+def _interfering(run: Sequence[Line], scope: Scope) -> list[Key]:
+    setters = [line for line in run if line.binds or line.mutates]
+    return [other.key for other in scope.lines if any(interferes(line, other) for line in setters)]
+
+
+def _rebound(changed: list[Line], new: Scope, base: Scope) -> str:
+    is_same = _interfering(changed, new) == _interfering(changed, base)
+    return "" if is_same else "other lines set the same names"
+
+
+def _jumps(lines: list[Line]) -> list[Key]:
+    return [(line.headers, jump) for line in lines if (jump := jump_of(line))]
+
+
+def _jumped_over(new: Around, base: Around) -> str:
+    return "" if _jumps(new.earlier) == _jumps(base.earlier) else "the jumps or decorators before it differ"
+
+
+def _reordered(new: Around, base: Around) -> str:
+    for side, other, now_side, now_other in (
+        (marks(new.above), marks(new.below), marks(base.above), marks(base.below)),
+        (marks(new.below), marks(new.above), marks(base.below), marks(base.above)),
+    ):
+        for mark in sorted(now_side - side):
+            if other[mark] > now_other[mark] or (other[mark] and not side[mark]):
+                return f"`{mark}` is on its other side"
+    return ""
+
+
+def _fed_otherwise(run: list[Line], new: Around, base: Around) -> str:
+    """Return what may give the run, or a condition that it is under, another value."""
+    guards = [line for line in new.above if any(header.startswith(line.text) for header in run[0].headers)]
+    read = {name for line in guards + run for name in line.reads}
+
+    def setters(lines: list[Line]) -> Counter[str]:
+        return Counter(name for line in lines for name in line.binds & read)
+
+    ours, theirs = setters(new.earlier), setters(base.earlier)
+    apart = (ours - theirs) + (theirs - ours)
+    return f"other lines set `{min(apart)}`, which it reads" if apart else ""
+
+
+def _unused(run: list[Line], new: Around, base: Around) -> str:
+    """Return what may keep a value that the run sets from the lines that use it."""
+    local = {name for line in new.above for name in line.binds}
+    for name in sorted({name for line in run for name in line.binds | (line.mutates & local)}):
+        ours, theirs = (
+            [at for at, line in enumerate(side.below) if name in line.reads] for side in (new, base)
         )
-        added = {key: after[key] for key in after.keys() - before.keys()} | written
-        theirs = _imported(base) if added or before.keys() != after.keys() else {}
-        for key, ours in added.items():
-            if key in theirs:
-                yield self.live(ours, theirs[key])
-            # An import that only served the patch's code is judged with that code.
-            elif used_names(self._base, {key[0]}) or not used_names(self._versions.new, {key[0]}):
-                yield Step(ours, "unknown")
-        for name, source in before.keys() - after.keys():
-            survivor = theirs.get((name, source))
-            # Other code of the base may need what the patched code no longer does.
-            is_needed = survivor and name not in dict(after.keys()) and used_names(self._base, {name})
-            if not is_needed:
-                yield _removal(before[name, source], survivor)
-
-    def is_written(self, statement: Statement) -> bool:
-        """Tell whether the patch adds a line of this statement of the new version."""
-        return not self._versions.added.isdisjoint(Part(statement).lines)
-
-    def is_borrowed(self, statement: Statement) -> bool:
-        """Tell whether a statement of the new version is the base's, as no hunk shows it."""
-        return self._versions.is_guess and self._shown.isdisjoint(Part(statement).lines)
-
-    def live(self, ours: Statement, theirs: Statement) -> Step:
-        """Return "found", unless the base undoes the statement in a way that the patch itself does not."""
-        if self.is_borrowed(ours):
-            return Step(ours, "unknown")  # the hunk was put in a place that it does not fit
-        return self._undone(ours, theirs) or Step(ours, "found", seen=theirs)
-
-    def _undone(self, ours: Statement, theirs: Statement) -> Step | None:
-        causes = list(undoing(theirs))
-        own = undoing(ours) if causes else ()
-        meant = {(words_of(cause.text), how) for cause, how in own if self._is_meant(cause, ours)}
-        for cause, how in causes:
-            if (words_of(cause.text), how) not in meant:
-                return Step(ours, "undone", f"the change is there, but {how}", cause)
-        return None
-
-    def _is_meant(self, cause: Statement, ours: Statement) -> bool:
-        """Tell whether the patch itself puts `cause` in the way of its statement."""
-        # In a guess, the base decides where an import stands, and may lend a long statement some lines.
-        is_bases_choice = self._versions.is_guess and (cause is ours or bool(bound_by(ours)))
-        return not is_bases_choice and not self.is_borrowed(cause)
+        if Counter(new.below[at].headers for at in ours) - Counter(base.below[at].headers for at in theirs):
+            return f"`{name}`, which it sets, is used less or under other conditions"
+        if ours and _jumps(new.below[: ours[-1]]) != _jumps(base.below[: theirs[len(ours) - 1]]):
+            return f"the jumps between it and the uses of `{name}` differ"
+    return ""
 
 
-def _head(statement: Statement) -> Statement:
-    """Return the `if` or `try` that a clause belongs to, or else the statement itself."""
-    siblings = statement.parent.children if statement.parent else [statement]
-    above = siblings[: siblings.index(statement) + 1][::-1]
-    return next((each for each in above if each.keyword not in CLAUSES), statement)
+def _worst(doubt: Doubt, new: Scope, ours: Iterable[int], base: Scope, theirs: Iterable[int]) -> Doubt:
+    """Return the doubt, or a graver one if only the base surely undoes these lines."""
+    for index, at in zip(ours, theirs, strict=False):
+        meant = {how for _, how in undoing(new, index)}
+        for cause, how in undoing(base, at):
+            if how not in meant:
+                return Doubt("undone", f"has the change, but {how}", (base, cause))
+    return doubt
 
 
-def _guards(statement: Statement, scope: dict[Statement, int]) -> list[Statement]:
-    """Return the headers that the statement is under in its scope, and the `if` or `try` of each clause."""
-    guards = [above for above in statement.ancestors() if above in scope]
-    return guards + [_head(each) for each in (statement, *guards) if each.keyword in CLAUSES]
-
-
-def _names(statement: Statement) -> set[str]:
-    """Return the variables that it mentions."""
-    nodes = ast.walk(statement.node) if statement.node else ()
-    return {node.id for node in nodes if isinstance(node, ast.Name)} - {"self", "cls"}
-
-
-def _tells(statement: Statement) -> bool:
-    return len(words_of(statement.text)) >= _TELLING_WORDS
-
-
-class _Statements:
-    """The statements of one function, or those of a module or class that are no definitions."""
-
-    def __init__(
-        self, old: list[Statement], new: list[Statement], base: list[Statement], prover: _Prover
-    ) -> None:
-        self._old, self._new, self._prover = old, new, prover
-        self._in_new, self._in_base = align(old, new), align(new, base)
-        self._origin = {after: before for before, after in self._in_new.items()}
-        self._order = {statement: index for side in (old, new, base) for index, statement in enumerate(side)}
-        paired = set(self._in_base.values())
-        self._strangers = [statement for statement in base if statement not in paired]
-        self._displaced = [
-            (ours, theirs)
-            for ours in new
-            if ours not in self._in_base and _tells(ours) and ours in self._origin
-            for theirs in self._strangers
-            if score(ours, theirs)
-        ]
-
-    def steps(self) -> Iterator[Step]:
-        for ours in self._new:
-            before = self._origin.get(ours)
-            is_edited = before and not is_same(before.text, ours.text)
-            is_placed_anew = not before or before.indent != ours.indent
-            if is_edited or (is_placed_anew and self._prover.is_written(ours)):
-                yield self._written(before, ours)
-            elif (not before or self._has_new_parent(before, ours)) and ours in self._in_base:
-                # The patch leaves the line alone, but puts it into another block.
-                step = self._written(ours, ours)
-                yield from [step] * (step.finding != "found")
-        yield from (self._removed(before) for before in self._old if before not in self._in_new)
-
-    def _has_new_parent(self, before: Statement, ours: Statement) -> bool:
-        return before.parent in self._order and self._in_new.get(before.parent or before) is not ours.parent
-
-    def _written(self, before: Statement | None, ours: Statement) -> Step:
-        theirs = self._in_base.get(ours)
-        if not theirs:
-            return Step(ours, "unknown")
-        if not (
-            has_edits(before.text, ours.text, theirs.text) if before else is_same(ours.text, theirs.text)
-        ):
-            return Step(
-                ours, "absent" if before and is_same(before.text, theirs.text) else "unknown", seen=theirs
-            )
-        if not self._is_guarded_alike(ours, theirs):
-            return Step(ours, "unknown", "the change is there, but under another condition", theirs)
-        if crossed := self._crossed(ours, theirs):
-            return Step(ours, "unknown", "the change is there, but in another order", crossed)
-        if before and (twin := self._old_form(before, ours)):
-            return Step(ours, "both-ways", seen=twin)
-        if bypass := self._bypass(ours, theirs):
-            return Step(
-                ours, "unknown", "the change is there, but its new branch can leave before it", bypass
-            )
-        return self._prover.live(ours, theirs)
-
-    def _old_form(self, before: Statement, ours: Statement) -> Statement | None:
-        """Return a statement of the base's own that is this one as it was before the patch's edit."""
-        twins = (each for each in self._strangers if words_of(each.text) == words_of(before.text))
-        return None if is_same(before.text, ours.text) else next(twins, None)
-
-    def _is_guarded_alike(self, ours: Statement, theirs: Statement) -> bool:
-        """Tell whether the base has it under the same headers, of those that it has kept."""
-        kept = [self._in_base[guard] for guard in _guards(ours, self._order) if guard in self._in_base]
-        return kept == [
-            guard for guard in _guards(theirs, self._order) if guard in kept or not self._is_wrapper(guard)
-        ]
-
-    def _is_wrapper(self, header: Statement) -> bool:
-        """Tell whether it is the base's own `with` or `try`, or the function's header under a new name."""
-        is_own_header = header.parent not in self._order and header.keyword == "def"
-        return header in self._strangers and (header.keyword in _TRANSPARENT or is_own_header)
-
-    def _crossed(self, ours: Statement, theirs: Statement) -> Statement | None:
-        """Return a statement that the base has on the other side of this one."""
-        order = self._order
-        sides: dict[Statement, list[Statement]] = {}
-        for other, stranger in self._displaced:
-            sides.setdefault(other, []).append(stranger)
-        for other, found in sides.items():
-            is_related = abs(order[other] - order[ours]) <= _NEAR or _names(other) & _names(ours)
-            if is_related and all(
-                (order[other] < order[ours]) != (order[each] < order[theirs]) for each in found
-            ):
-                return found[0]
-        return None
-
-    def _bypass(self, ours: Statement, theirs: Statement) -> Statement | None:
-        """Return a jump that the base has put into a branch that the patch adds, above this statement."""
-        branch = ours.parent
-        if not branch or branch in self._origin or branch.name or branch not in self._in_base:
-            return None
-        above = (each for each in self._in_base[branch].walk() if each.line < theirs.line)
-        return next((each for each in above if each.keyword in _JUMPS and each in self._strangers), None)
-
-    def _removed(self, before: Statement) -> Step:
-        index = self._order[before]
-        above, below = (
-            next(
-                (self._in_base[ours] for each in side if (ours := self._in_new.get(each)) in self._in_base),
-                None,
-            )
-            for side in (self._old[:index][::-1], self._old[index + 1 :])
+def _evidence(change: Change, theirs: Scope, doubt: Doubt) -> Evidence:
+    """Return the finding on one scope, with the lines in which the base differs, those of the patch first."""
+    new, detail = change.new, f"{change.name} {doubt.reason}"
+    if doubt.cause:
+        scope, index = doubt.cause
+        return Evidence(
+            doubt.finding, detail, line=scope.number(index), differences=shown([], [scope.lines[index].text])
         )
-        gap = range(self._order[above] if above else -1, self._order[below] if below else len(self._order))
-        for other in self._strangers:
-            if score(before, other) and (_tells(before) or self._order[other] in gap):
-                return Step(before, "absent" if is_same(before.text, other.text) else "unknown", seen=other)
-        for ours, other in self._in_base.items():
-            is_alike = _tells(before) and likeness(before.text, other.text) >= _SURVIVING
-            if is_alike and self._prover.is_borrowed(ours) and not self._is_replaced(before):
-                return Step(before, "unknown", "a statement like the removed one is still there", other)
-        # Where nothing around it is left but the header, its absence says nothing.
-        body = [each for each in self._new if not each.name]
-        is_rewritten = body and not any(each in self._in_base for each in body)
-        has_neighbour = above or below or len(self._old) == 1
-        return Step(before, "found" if has_neighbour and not is_rewritten else "unknown", seen=above or below)
+    if doubt.finding in ("found", "absent"):
+        return Evidence(doubt.finding, detail, line=theirs.number(0) if theirs.definition else 0)
 
-    def _is_replaced(self, before: Statement) -> bool:
-        return any(ours not in self._origin or self._origin[ours].text != ours.text for ours in self._new)
+    def distance(stretch: tuple[range, range]) -> int:
+        ours = stretch[0]
+        return min(max(run.added.start - ours.stop, ours.start - run.added.stop, 0) for run in change.runs)
+
+    def texts(scope: Scope, indexes: range) -> list[str]:
+        return ["    " * len(scope.lines[at].headers) + scope.lines[at].text for at in indexes]
+
+    stretches = sorted(differing(new.keys, theirs.keys), key=distance)
+    lines = [line for a, b in stretches for line in shown(texts(new, a), texts(theirs, b))]
+    first = min(stretches[0][1].start, len(theirs.lines) - 1) if stretches else 0
+    return Evidence(
+        doubt.finding,
+        detail,
+        line=theirs.number(first) if theirs.lines else 0,
+        differences=(*lines[:MOST_LINES_SHOWN],),
+    )

@@ -1,17 +1,14 @@
 """Verdicts on a whole series, in which a later patch may rewrite an earlier one's lines."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
-from ..patch.apply import apply_commit, lacking, unshippable
-from ..patch.match import text_of
-from ..patch.model import Commit, File, FileDiff, Files, Patch, Series, decode, encode
+from ..patch.apply import apply_commit, fits, lacking, unshippable
+from ..patch.model import Commit, Files, Patch, Series
 from ..patch.scope import is_excluded, is_for_developers, runtime_diffs
-from ..syntax.merge import merge_module
-from ..syntax.outline import outline
-from .commit import judge_commit, plainly_needed
+from .commit import judge_commit
 from .model import Evidence, Judgement, combine
-from .versions import from_base
 
 SecondOpinion = Callable[[Commit, Judgement], Judgement]
 AncestorOf = Callable[[Commit], Files | None]
@@ -61,7 +58,7 @@ def _judge_commits(
     state = dict(base)
     results: list[Judgement] = []
     for commit in commits:
-        result = plainly_needed(commit, state) or judge_commit(commit, state, ancestor_of(commit))
+        result = judge_commit(commit, state, partial(ancestor_of, commit))
         if consult:
             result = consult(commit, result)
         if result.verdict == "contained" and (lacks := next(lacking(commit, state), None)):
@@ -87,27 +84,16 @@ def _credit_rewritten(
     for index in reversed(range(len(commits))):
         commit = commits[index]
         if results[index].verdict not in ("contained", "needed") and commit.paths & uncovered:
-            second = judge_commit(commit, state, ancestor_of(commit))
+            second = judge_commit(commit, state, partial(ancestor_of, commit))
             if second.verdict == "contained":
                 note = Evidence("found", "judged with the later contained patches taken off the base")
                 results[index] = Judgement("contained", (*second.evidence, note))
         if results[index].verdict == "contained":
             for diff in runtime_diffs(commit)[::-1]:
-                if any(first_doubt.get(path, index) < index for path in diff.paths):
-                    _take_off(diff, state)
+                undoing = diff.reversed()
+                if any(first_doubt.get(path, index) < index for path in diff.paths) and fits(undoing, state):
+                    apply_commit(Commit("", (undoing,)), state)
                     uncovered.update(diff.paths)
-
-
-def _take_off(diff: FileDiff, state: dict[str, File]) -> None:
-    """Undo a contained diff, by syntax where its exact lines are no longer there."""
-    file = state.get(diff.path)
-    if not apply_commit(Commit("", (diff.reversed(),)), state) or not file or not diff.path.endswith(".py"):
-        return
-    source = decode(file.data)
-    module = outline(source)
-    versions = from_base(diff.hunks, module, text_of(file)) if module else None
-    undone = versions and merge_module(versions.new.source(), versions.old.source(), source)
-    state[diff.path] = file._replace(data=encode(undone or source))
 
 
 def _hold_back_dependents(commits: list[Commit], results: list[Judgement]) -> None:

@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from keyword import iskeyword
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..patch.match import Text
-from ..patch.model import File, FileDiff, Files, decode
+from ..patch.model import Commit, File, FileDiff, Files, decode
+from ..patch.scope import is_test, runtime_diffs
 
 _MARK = re.compile(r"[^\w\s]")
 _RUN = 4
 _AROUND = 10
+_RELOCATIONS = 20
 ENOUGH_NEW = 0.6
 _LITTLE_OLD = 0.5
 
@@ -69,8 +72,40 @@ def trace(diff: FileDiff, file: File | None) -> Trace:
     return Trace(len(new), len(new & seen), len(old), len(old & seen))
 
 
-def total(traces: Iterable[Trace]) -> Trace:
+def _total(traces: Iterable[Trace]) -> Trace:
     return Trace(*map(sum, zip(*traces, strict=True)))
+
+
+def relocations(path: str, names: Iterable[str]) -> list[str]:
+    """Return where upstream may have moved a file that the base lacks."""
+    gone = PurePosixPath(path)
+    unique_name = gone.name != "__init__.py"
+    inside, beside = f"{gone.with_suffix('')}/", f"{gone.parent}/"
+    code = sorted(name for name in names if name.endswith(gone.suffix) and is_test(name) == is_test(path))
+    namesakes = [
+        name for name in code if (unique_name and name.endswith("/" + gone.name)) or name.startswith(inside)
+    ]
+    return (
+        namesakes or [name for name in code if name.startswith(beside) and "/" not in name[len(beside) :]]
+    )[:_RELOCATIONS]
+
+
+def best_trace(diff: FileDiff, files: Files) -> tuple[Trace, str]:
+    """Return the trace in the diff's file, or else in the one that it most likely became, with its path."""
+    if diff.path in files:
+        return trace(diff, files[diff.path]), diff.path
+    options = [(trace(diff, files[path]), path) for path in relocations(diff.path, files)]
+    return max(
+        [(trace(diff, None), ""), *options], key=lambda option: option[0].new_seen + option[0].old_seen
+    )
+
+
+def resembles(commit: Commit, files: Files) -> bool:
+    """Tell whether the files seem to have the commit in another form."""
+    diffs = runtime_diffs(commit)
+    code = _total(best_trace(diff, files)[0] for diff in diffs)
+    tests = (trace(diff, files.get(diff.path)) for diff in commit.diffs if diff not in diffs)
+    return code.is_strong or code.is_backed_by(_total(tests))
 
 
 def was_taken_out(diffs: list[FileDiff], files: Files) -> bool:

@@ -113,7 +113,7 @@ def main():
         )
         for way, base in bases(commit, old, new, rng) if runtime_diffs(commit) else ():
             for ancestor in (old, None):
-                is_contained = judge_commit(commit, base, ancestor).verdict == "contained"
+                is_contained = judge_commit(commit, base, lambda files=ancestor: files).verdict == "contained"
                 tried[way] += 1
                 contained[way] += is_contained
                 if is_contained and way != "unspoiled":

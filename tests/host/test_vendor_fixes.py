@@ -15,12 +15,15 @@ def ship(host, conf):
     return host.files()
 
 
-@pytest.mark.parametrize(
-    ("patch", "conf"), [(FIX, NEW), (CALL_FIX, REFORMATTED)], ids=["same", "reformatted"]
-)
-def test_a_host_that_has_the_fix_is_healthy_whatever_its_version(patch, conf, host, state, patchkit):
-    project({"fix.patch": patch}, extra='versions = "<1"\nrestart = ["agent"]')
-    shipped = ship(host, conf)
+def test_a_fix_in_another_layout_is_not_proved_on_a_host(host, state):
+    project({"fix.patch": CALL_FIX}, extra='versions = "<1"')
+    ship(host, REFORMATTED)
+    assert state(host.tree) == "other-version"
+
+
+def test_a_host_that_has_the_fix_is_healthy_whatever_its_version(host, state, patchkit):
+    project(extra='versions = "<1"\nrestart = ["agent"]')
+    shipped = ship(host, NEW)
     assert state(host.tree) == "already-fixed"
     report = patchkit("apply", host.tree, "--hold", "--restart", "--json").json
     assert (report["changed"], report["already_fixed"], host.files()) == (False, ["fix.patch"], shipped)

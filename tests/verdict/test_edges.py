@@ -1,4 +1,4 @@
-"""Pairs of bases on either side of one rule: the first is proved, and the second is not."""
+"""Pairs of bases on either side of one rule: the first has the fix, and the second does not."""
 
 import pytest
 
@@ -83,7 +83,10 @@ EDGES = {
 @pytest.mark.parametrize("case", EDGES)
 def test_edge(case):
     old, new, with_fix, without_fix = EDGES[case]
-    assert verdict(old, new, with_fix, has_ancestor=True) == "contained"
+    is_same_code = case.startswith(("a dead branch", "a neighbour", "an import with an alias"))
+    assert verdict(old, new, with_fix, has_ancestor=True) == (
+        "contained" if is_same_code else "likely-contained"
+    )
     assert verdict(old, new, without_fix, has_ancestor=True) != "contained"
 
 

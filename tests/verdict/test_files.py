@@ -24,10 +24,11 @@ AFTER = BEFORE.replace("        if port.is_up:", GUARD + "        if port.is_up:
 WITHOUT_UNPLUG = BEFORE.replace("        self.unplug(port)\n", "")
 
 
-def judge(base, *patches, path="pkg/conf.py"):
-    project({f"{number}.patch": patch for number, patch in enumerate(patches)})
+def judge(base, *patches, path="pkg/conf.py", old=None):
+    old_base = write("old", {"pkg/__init__.py": "", path: old}) if old else ""
+    project({f"{number}.patch": patch for number, patch in enumerate(patches)}, base=old_base)
     write("tree", {"pkg/__init__.py": "", path: base})
-    return kit.bump_check(kit.load_series("patches", "pkg"), "tree")
+    return kit.bump_check(kit.load_settings(), "tree")
 
 
 def verdicts(*arguments, **options):
@@ -74,7 +75,9 @@ def verdicts(*arguments, **options):
     ],
 )
 def test_an_insertion(base, verdict):
-    assert verdicts(base, diff(BEFORE, AFTER)) == [verdict]
+    assert verdicts(base, diff(BEFORE, AFTER), old=BEFORE) == [verdict]
+    alone = "likely-contained" if verdict == "contained" and base != AFTER else verdict
+    assert verdicts(base, diff(BEFORE, AFTER)) == [alone]
 
 
 @pytest.mark.parametrize(

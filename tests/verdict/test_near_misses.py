@@ -111,7 +111,7 @@ def test_no_near_miss_is_contained(module, has_ancestor):
         commit = parse_patch(patch.encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
 
         def verdict(text, commit=commit, ancestor=ancestor):
-            return judge_commit(commit, {"pkg/conf.py": File(text.encode())}, ancestor).verdict
+            return judge_commit(commit, {"pkg/conf.py": File(text.encode())}, lambda: ancestor).verdict
 
         meant = meaning(fixed)
         tried["proved"] += verdict(fixed) == "contained"

@@ -7,12 +7,9 @@ from textwrap import indent
 
 import pytest
 
-from neutron_patchkit.patch.match import Text
 from neutron_patchkit.patch.model import File, Package
 from neutron_patchkit.patch.series import SeriesLine, parse_patch
-from neutron_patchkit.syntax.outline import outline
 from neutron_patchkit.verdict.commit import judge_commit
-from neutron_patchkit.verdict.placing import place_of
 from tests.support import PACKAGE, diff, project, write
 
 
@@ -24,7 +21,7 @@ def commit_of(old, new):
 def verdict(old, new, base, *, has_ancestor):
     commit = commit_of(old, new)
     ancestor = {"pkg/conf.py": File(old.encode())} if has_ancestor else None
-    return judge_commit(commit, {"pkg/conf.py": File(base.encode())}, ancestor).verdict
+    return judge_commit(commit, {"pkg/conf.py": File(base.encode())}, lambda: ancestor).verdict
 
 
 STEPS = "".join(f"    step_{number}(port)\n" for number in range(8))
@@ -79,7 +76,7 @@ REFUSED = {
     "arguments in their old order": (CALL, CALL.replace("DOWN, UP", "UP, DOWN"), CALL),
     "a key given again": ("D = {\n 'a': 1,\n}\n", "D = {\n 'a': 2,\n}\n", "D = {\n 'a': 2,\n 'a': 1,\n}\n"),
 }
-PROVED = {
+MAY_BE_ITS_OWN = {
     "after a return under a condition": early("    if not port:\n        return 0"),
     "wrapped by a later assignment": NEW + "\n\nplug = cached(plug)\n",
     "assigned again after a use": NEW.replace(
@@ -96,10 +93,10 @@ def test_refused(case, has_ancestor):
     assert verdict(old, new, base, has_ancestor=has_ancestor) != "contained"
 
 
-@pytest.mark.parametrize("has_ancestor", [False, True])
-@pytest.mark.parametrize("case", PROVED)
-def test_proved(case, has_ancestor):
-    assert verdict(OLD, NEW, PROVED[case], has_ancestor=has_ancestor) == "contained"
+@pytest.mark.parametrize("case", MAY_BE_ITS_OWN)
+def test_a_jump_or_assignment_is_a_doubt_once_the_old_file_shows_that_the_base_added_it(case):
+    assert verdict(OLD, NEW, MAY_BE_ITS_OWN[case], has_ancestor=False) == "contained"
+    assert verdict(OLD, NEW, MAY_BE_ITS_OWN[case], has_ancestor=True) == "likely-contained"
 
 
 def function(body):
@@ -491,17 +488,36 @@ SHAPES = {
         "D = {|>'a': 2,|>'b': 1,|>'a': 3,|}",
     ),
 }
+SAME_CODE = {
+    "another branch",
+    "a class's setting",
+    "a removed function",
+    "a reworded docstring",
+    "a removal that is overridden",
+    "a removal in one of two twins",
+    "a removal whose function is gone",
+    "an unused import",
+    "a clause of another test",
+}
+"""The shapes whose first base is proved. The others have the change in a form that is only like it."""
+TOO_SHORT = {"a dropped argument", "a nested argument", "another bracket", "an import for its effect"}
+"""In these, too little is left even to be like it."""
 
 
 @pytest.mark.parametrize("has_ancestor", [False, True])
 @pytest.mark.parametrize("case", SHAPES)
 def test_shape(case, has_ancestor):
     spell, *bodies = SHAPES[case]
-    old, new, *bases = (
+    old, new, reworked, *lacking = (
         spell(body).replace("    begin(port, 1)\n    pass\n", "    begin(port, 1)\n") for body in bodies
     )
-    proved = [verdict(old, new, base, has_ancestor=has_ancestor) == "contained" for base in bases]
-    assert proved == [True] + [False] * (len(bases) - 1)
+    assert verdict(old, new, new, has_ancestor=has_ancestor) == "contained"
+    assert "contained" not in [verdict(old, new, base, has_ancestor=has_ancestor) for base in lacking]
+    if has_ancestor:
+        expected = (
+            "contained" if case in SAME_CODE else "conflict" if case in TOO_SHORT else "likely-contained"
+        )
+        assert verdict(old, new, reworked, has_ancestor=True) == expected
 
 
 def test_the_old_file_shows_what_the_hunk_cannot():
@@ -515,104 +531,85 @@ def test_the_old_file_shows_what_the_hunk_cannot():
     assert verdict(old, new, new + "N = 1\n", has_ancestor=False) == "ambiguous"
 
 
-@pytest.mark.parametrize("ancestor", [b"N = 1\n", b"", OLD.encode() + b"(\n"])
+@pytest.mark.parametrize("ancestor", [b"N = 1\n", b""])
 def test_an_old_file_that_does_not_fit_is_left_aside(ancestor):
-    base = {"pkg/conf.py": File(NEW.encode() + b"N = 1\n")}
-    assert judge_commit(commit_of(OLD, NEW), base, {"pkg/conf.py": File(ancestor)}).verdict == "contained"
+    base, old = {"pkg/conf.py": File(NEW.encode() + b"N = 1\n")}, {"pkg/conf.py": File(ancestor)}
+    assert judge_commit(commit_of(OLD, NEW), base, lambda: old).verdict == "contained"
 
 
 @pytest.mark.parametrize(("line", "is_text"), [("run it now", True), ("run(it)", False)])
 def test_a_hunk_inside_a_string_must_show_that_it_is_text(line, is_text):
-    old, new = (module(f"T = '''|a(1)|b(2)|{line}|c(3)|go({n})|d(4)|e(5)|f(6)|g(7)|'''") for n in (1, 2))
-    assert verdict(old, new, new + "N = 1\n", has_ancestor=True) == "contained"
-    assert (verdict(old, new, new + "N = 1\n", has_ancestor=False) == "contained") == is_text
+    old, new = (
+        module(f"T = '''|a(1)|b(2)|{line}|c(3)|go({n})|d(4)|e(5)|f(6)|g(7)|'''|N = 1") for n in (1, 2)
+    )
+    assert verdict(old, new, new + "A = 1\nB = 2\n", has_ancestor=True) == "contained"
+    assert (verdict(old, new, new + "A = 1\nB = 2\n", has_ancestor=False) == "contained") == is_text
 
 
-def place(hunk, base, heading=""):
-    """Return the first line of the hunk's place, counted from 0. Its lines start with their signs."""
+def reverses(hunk, base, heading=""):
+    """Tell whether the hunk alone is proved. Its lines start with their signs."""
     lines = module(hunk).splitlines(True)
     old, new = (sum(line[0] != sign for line in lines) for sign in "+-")
-    patch = f"--- a/pkg/c.py\n+++ b/pkg/c.py\n@@ -1,{old} +1,{new} @@ {heading}\n{''.join(lines)}"
+    patch = f"--- a/pkg/c.py\n+++ b/pkg/c.py\n@@ -2,{old} +2,{new} @@ {heading}\n{''.join(lines)}"
     commit = parse_patch(patch.encode(), SeriesLine("x"), Path("x"), Package("pkg")).commits[0]
-    source = module(base)
-    found = place_of(commit.diffs[0].hunks[0], Text(source.splitlines(True)), outline(source))
-    return found and found.lines.start
+    return judge_commit(commit, {"pkg/c.py": File(module(base).encode())}).verdict == "contained"
 
 
 FIX, FIXED = " a(1)| b(2)|+fix(3)| c(4)| d(5)", "a(1)|b(2)|fix(3)|c(4)|d(5)"
 INNER, FAR = "     a(1)|+    fix(3)|     c(4)", "|z" * 12
-METHOD = "     a(1)|+    def g(self):|+        fix(3)|     c(4)"
+METHOD = "         a(1)|+    def g(self):|+        fix(3)|     c(4)"
+CLASS = "|>def f(self):|>>a(1)|>def g(self):|>>fix(3)|>c(4)"
 PLACES = {
-    "exact": (FIX, f"z|{FIXED}", "", 1),
-    "nowhere": (FIX, "z", "", None),
-    "with lines between": (FIX, "z|a(1)|z|b(2)|fix(3)|z|c(4)", "", 1),
-    "without context": (FIX, "z|fix(3)|z", "", None),
-    "context that tells nothing": (" x|+fix(3)| y", "z|x|fix(3)|z", "", None),
-    "exact with such context": (" x|+fix(3)| y", "z|x|fix(3)|y", "", 1),
-    "the patch applies elsewhere": (" x|+fix(3)| y", f"x|fix(3)|y{FAR}|x|y", "", None),
-    "a rival as good": (FIX, f"a(1)|b(2)|fix(3){FAR}|a(1)|b(2)", "", None),
-    "a weaker rival that is nearer": (FIX, f"a(1)|b(2)|z|c(4){FAR}|{FIXED}", "", None),
-    "a weaker rival that is farther": (FIX, f"{FIXED}{FAR}|a(1)|b(2)|z|c(4)", "", 0),
-    "a much weaker rival": (FIX, f"a(1)|b(2){FAR}|{FIXED}", "", 14),
-    "a twin that has the fix too": (FIX, f"{FIXED}{FAR}|{FIXED}", "", 0),
+    "exact": (FIX, f"z|{FIXED}", "", True),
+    "nowhere": (FIX, "z", "", False),
+    "with lines between": (FIX, "z|a(1)|z|b(2)|fix(3)|z|c(4)", "", False),
+    "without context": (FIX, "z|fix(3)|z", "", False),
+    "a hunk that has no context": ("+fix(3)", "z|fix(3)|z", "", False),
+    "context that tells nothing": (" x|+fix(3)| y", "z|x|fix(3)|z", "", False),
+    "exact with such context": (" x|+fix(3)| y", "z|x|fix(3)|y", "", True),
+    "the patch applies elsewhere": (" x|+fix(3)| y", f"x|fix(3)|y{FAR}|x|y", "", False),
+    "a rival as good": (FIX, f"a(1)|b(2)|fix(3){FAR}|a(1)|b(2)", "", False),
+    "a weaker rival": (FIX, f"a(1)|b(2)|z|c(4){FAR}|{FIXED}", "", False),
+    "a much weaker rival": (FIX, f"a(1){FAR}|{FIXED}", "", True),
+    "a twin that has the fix too": (FIX, f"z|{FIXED}{FAR}|{FIXED}", "", True),
     "a rival that keeps a removed line": (
         " a(1)|-bad(2)| c(4)",
         f"a(1)|c(4){FAR}|a(1)|bad(3)|c(4)",
         "",
-        None,
+        False,
     ),
-    "context out of order": (FIX, "b(2)|fix(3)|c(4)|a(1)|d(5)", "", None),
-    "context that moved away": (FIX, f"b(2)|fix(3)|c(4)|d(5){FAR}|a(1)", "", 0),
+    "context out of order": (FIX, "b(2)|fix(3)|c(4)|a(1)|d(5)", "", False),
     "context far off in one table": (
         "  a(1),|+ fix(3),|  c(4),|  d(5),",
         f"T = [| fix(3),| c(4),| d(5),{FAR}| a(1),|]",
         "",
-        None,
+        False,
     ),
-    "context near in one table": (
-        "  a(1),|+ fix(3),|  c(4),|  d(5),",
-        "T = [| fix(3),| c(4),| d(5),| z,| a(1),|]",
-        "",
-        1,
+    "under its heading": (INNER, "def f(more):|>a(1)|>fix(3)|>c(4)", "def f():", True),
+    "under its heading, beside a rival": (
+        INNER,
+        "def f():|>a(1)|>fix(3)|>c(4)|def g():|>a(1)",
+        "def f():",
+        True,
     ),
-    "under its heading": (INNER, "def f():|>a(1)|>fix(3)|>c(4)", "def f():", 1),
-    "under another heading": (INNER, f"def f():|>z{FAR}|def g():|>a(1)|>fix(3)|>c(4)", "def f():", None),
-    "under a heading that is gone": (INNER, "def g():|>a(1)|>fix(3)|>c(4)", "def f():", 1),
-    "past its heading's end": (FIX, f"def f():|>z{FAR}|{FIXED}", "def f():", 14),
-    "a function anywhere": (" a(1)|+def g():|+    fix(3)| c(4)", f"z{FAR}|def g():|>fix(3)", "", 13),
-    "a decorated function anywhere": (
-        " a(1)|+# Why.|+@cache|+def g():|+    fix(3)| c(4)",
-        f"z{FAR}|@cache|def g():|>fix(3)",
-        "",
-        13,
-    ),
+    "under another heading": (INNER, f"def f():|>z{FAR}|def g():|>a(1)|>fix(3)|>c(4)", "def f():", False),
+    "under a heading that is gone": (INNER, "def g():|>a(1)|>fix(3)|>c(4)", "def f():", False),
+    "past its heading's end": (FIX, f"def f():|>z{FAR}|{FIXED}", "def f():", True),
     "a function in place of another": (
         " a(1)|-def f():|+def g():|+    fix(3)| c(4)",
         f"z{FAR}|def g():|>fix(3)",
         "",
-        None,
+        False,
     ),
-    "context far off in one function": (
-        INNER + "|     d(5)",
-        "def f():|>fix(3)|>c(4)|>d(5)" + "|>z" * 12 + "|>a(1)",
-        "",
-        1,
-    ),
-    "a method in its class": (METHOD, "class C:|>def g(self):|>>fix(3)", "class C:", 1),
-    "a method in some class": (METHOD, "class C:|>def g(self):|>>fix(3)", "", None),
-    "a method in another class": (
-        METHOD,
-        f"class C:|>a(1)|>z|>c(4){FAR}|class D:|>def g(self):|>>fix(3)",
-        "",
-        1,
-    ),
+    "a method in its class": (METHOD, f"class C:{CLASS}", "class C:", True),
+    "a method in another class": (METHOD, f"class C:|>z|class D:{CLASS}", "class C:", False),
 }
 
 
 @pytest.mark.parametrize("case", PLACES)
-def test_place(case):
+def test_a_hunk_alone_must_reverse_in_its_own_place(case):
     *arguments, expected = PLACES[case]
-    assert place(*arguments) == expected
+    assert reverses(*arguments) == expected
 
 
 def verdicts(patchkit):
@@ -628,11 +625,13 @@ def test_a_deleted_file_must_not_live_on(others, expected, patchkit):
     assert verdicts(patchkit) == [expected]
 
 
-def test_stacked_fixes_are_proved_beside_a_reworded_comment(patchkit):
+def test_stacked_fixes_are_proved_where_the_later_one_comes_off(patchkit):
     steps = [f"import os\nHIDE = {value}\n# Longest wait.\nWAIT = 9\n" for value in ("one", "two", "three")]
     project({"1.patch": diff(steps[0], steps[1]), "2.patch": diff(steps[1], steps[2])})
-    write("tree", {**PACKAGE, "pkg/conf.py": steps[2].replace("Longest wait", "In seconds")})
+    write("tree", {**PACKAGE, "pkg/conf.py": steps[2]})
     assert verdicts(patchkit) == ["contained", "contained"]
+    write("tree", {"pkg/conf.py": steps[2].replace("Longest wait", "In seconds")})
+    assert verdicts(patchkit) == ["conflict", "likely-contained"]
 
 
 def test_a_news_fragment_need_not_be_there(patchkit):

@@ -96,7 +96,7 @@ def spoiled(old, new):
 def test_no_spoiled_fix_is_contained(level, patch, has_ancestor):
     head, margin = LEVELS[level]
     old, new = (head + indent(ABOVE + side + BELOW, margin) for side in PATCHES[patch])
-    assert verdict(old, new, new + "\n\nOTHER = 1\n", has_ancestor=has_ancestor) == "contained"
+    assert verdict(old, new, "# Moved down.\n" * has_ancestor + new, has_ancestor=has_ancestor) == "contained"
     bases = [head + indent(block, margin) for block in spoiled(*PATCHES[patch])]
     bases += [new + old] * (patch != "adds") + [
         old + "\n\n" + new.replace("plug", "twin").replace("Agent", "Twin") * bool(margin)

@@ -1,0 +1,75 @@
+"""What a patch changes in each scope of a module."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from ..syntax.canonical import MISSING, Key, Line, Member, Scope
+
+
+class Run(NamedTuple):
+    """Adjacent lines of the old scope, and the indexes of those that the new scope has in their place."""
+
+    removed: list[Line]
+    added: range
+
+
+class Change(NamedTuple):
+    path: tuple[Member, ...]
+    old: Scope
+    new: Scope
+    runs: list[Run]
+
+    @property
+    def name(self) -> str:
+        return ".".join(name for name, _ in self.path) or "the module"
+
+    @property
+    def added(self) -> list[Line]:
+        return [self.new.lines[index] for run in self.runs for index in run.added]
+
+    @property
+    def removed(self) -> list[Line]:
+        return [line for run in self.runs for line in run.removed]
+
+
+def changes(old: Scope, new: Scope, path: tuple[Member, ...] = ()) -> Iterator[Change]:
+    """Yield each scope that differs between two versions. One that a version lacks is `MISSING` there."""
+    if old.keys != new.keys:
+        runs = [Run(old.lines[gone.start : gone.stop], come) for gone, come in differing(old.keys, new.keys)]
+        yield Change(path, old, new, runs)
+    for name in new.members | old.members:
+        is_shared = name in old.members and name in new.members
+        # Equal text was parsed only once.
+        if not is_shared or old.lines[old.members[name]] is not new.lines[new.members[name]]:
+            yield from changes(old.member(name), new.member(name), (*path, name))
+
+
+def differing(old: Sequence[Key], new: Sequence[Key]) -> Iterator[tuple[range, range]]:
+    """Yield the indexes of each stretch in which two lists differ."""
+    shorter = min(len(old), len(new))
+    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
+    tail = next((at for at in range(shorter - head) if old[-1 - at] != new[-1 - at]), shorter - head)
+    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
+    for tag, a, a_end, b, b_end in matcher.get_opcodes():
+        if tag != "equal":
+            yield range(head + a, head + a_end), range(head + b, head + b_end)
+
+
+def definitions(module: Scope, path: Sequence[Member]) -> Iterator[tuple[Scope, int]]:
+    """Yield each scope around the one at `path`, the module first, with the index of the next one's line."""
+    scope = module
+    for name in path:
+        yield scope, scope.members[name]
+        scope = scope.member(name)
+
+
+def helpers(module: Scope, path: Sequence[Member], callers: Sequence[Line]) -> Iterator[Scope]:
+    """Yield the functions of the module, and of the scopes at and around `path`, that these lines call."""
+    names = {call.rpartition(".")[2] for line in callers for call in line.calls}
+    for depth in range(len(path) + 1):
+        scope = module.find(path[:depth])
+        for name in sorted(names):
+            helper = scope.member((name, 0))
+            if helper is not MISSING and (*path[:depth], (name, 0)) != tuple(path):
+                yield helper
