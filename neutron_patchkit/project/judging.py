@@ -19,7 +19,7 @@ from ..syntax.faults import Fault
 from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.commit import judge_commit
-from ..verdict.history import UNSETTLED, backport_differences, later_changes, weigh_history
+from ..verdict.history import backport_differences, later_changes, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
 from ..verdict.series import AncestorOf, judge_series
 from ..verdict.similarity import heir_of, relocations
@@ -153,7 +153,7 @@ def _judge_by(history: "History", series: Series, files: Files, made_for: Ancest
 
     def consult(commit: Commit, judgement: Judgement) -> Judgement:
         sighting = sightings[id(commit)] = history.sighting(
-            commit, search_diffs=judgement.verdict in UNSETTLED
+            commit, search_diffs=judgement.verdict not in _ACTIONS
         )
         at_base, ancestor = partial(history.base_files, commit), partial(ancestor_of, commit)
         return weigh_history(commit, judgement, sighting, files, at_base, ancestor)
@@ -162,7 +162,7 @@ def _judge_by(history: "History", series: Series, files: Files, made_for: Ancest
         sighting = sightings.get(id(commit))
         if sighting:
             yield from backport_differences(commit, sighting.step())
-        yield from later_changes(commit, history.steps_since(commit, sighting.commit if sighting else ""))
+        yield from later_changes(commit, sighting.later() if sighting else history.steps_since(commit))
 
     judgements = judge_series(series, files, consult, ancestor_of)
     for index, (patch, judgement) in enumerate(zip(series.patches, judgements, strict=True)):

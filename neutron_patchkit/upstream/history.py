@@ -14,6 +14,7 @@ from .log import Log, Logged, branches_and_tags, names_in
 from .repository import Blob, Changed, Repository
 
 _MOST_RELATIVES = 12
+_ON_THE_BRANCH = ("--first-parent", "-m")
 
 
 def base_commit(repository: Repository, project: str, version: str, commit: str) -> str:
@@ -47,6 +48,7 @@ class History:
         self._commits, self._is_unsettled = commits, is_unsettled
         self._index_lines = IndexLines(repository, commits)
         self._batches = {"files": self._series_files, "past": self._series_past}
+        self._merges: dict[str, list[str]] = {}
         self._listings: dict[tuple[str, ...], list[Changed]] = {}
 
     @cached_property
@@ -84,28 +86,34 @@ class History:
         if not rows:
             return None
         names += [name for row in rows for name in row.names]
+        merges = self._merges_of(rows[0].commit)
+        arrival = merges[0] if merges else rows[0].commit
         reverts: list[Logged] = []
-        while revert := self.log.revert_of(rows[0], names, lambda row: row not in reverts):
+        while revert := self.log.revert_of(rows[0], names + merges, lambda row: row not in reverts):
             reverts.append(revert)
         return Sighting(
             rows[0].commit,
             how,
             [revert.commit for revert in reverts],
-            partial(self._step, rows[0], commit),
+            partial(self._step, rows[0].commit, commit),
+            partial(self._step, arrival, commit),
+            partial(self.steps_since, commit, arrival),
             lambda: (self._files_at(twin, commit) for twin in self._twins(rows, names)),
             partial(self._carried, commit, reverts),
         )
 
-    def steps_since(self, commit: Commit, sighted: str = "") -> Iterator[Step]:
-        """Yield what the base's commits did to the patch's files since it was made, the oldest first."""
-        selection = self._past(commit, sighted)
+    def steps_since(self, commit: Commit, arrival: str = "") -> list[Step]:
+        """Return what the base's branch did to the patch's files since it was made, the oldest first."""
+        selection = (*_ON_THE_BRANCH, *self._past(commit, arrival))
         self._fetch(self._versions(selection), "past")
+        steps = []
         for change in self._changes(selection)[::-1]:
             before, after = (
                 self.repository.read({path.removeprefix(commit.source_root): side[path] for path in side})
                 for side in (change.before, change.after)
             )
-            yield Step(change.commit, change.subject, before, after)
+            steps.append(Step(change.commit, change.subject, before, after))
+        return steps
 
     def _known(self, commit: Commit) -> list[str]:
         """Return the commits that the message names and the repository has."""
@@ -131,14 +139,29 @@ class History:
         if reverts and commit in self._commits:
             for later in self._commits[self._commits.index(commit) + 1 :]:
                 rows = self._named(later)[0] if later.paths & commit.paths else []
-                yield from ((later, self._step(row, commit)) for row in rows if row in reverts)
+                yield from ((later, self._step(row.commit, commit)) for row in rows if row in reverts)
 
     def _parent(self, name: str) -> str:
         return self.repository.resolve(f"{name}^")
 
-    def _step(self, row: Logged, commit: Commit) -> Step:
-        before = self._files_at(self._parent(row.commit), commit)
-        return Step(row.commit, row.subject, before, self._files_at(row.commit, commit))
+    def _merges_of(self, name: str) -> list[str]:
+        """Return the merges through which a commit reached the base, the last first."""
+        if name not in self._merges:
+            listing = self.repository.git(
+                "rev-list", "--ancestry-path", "--parents", f"{name}..{self.base}", "--"
+            )
+            parents = {row[0]: row[1:] for row in map(str.split, listing.splitlines())}
+            merges, at = [], self.base
+            while at in parents:
+                inward = next(parent for parent in parents[at] if parent in parents or parent == name)
+                if inward != parents[at][0]:
+                    merges.append(at)
+                at = inward
+            self._merges[name] = merges
+        return self._merges[name]
+
+    def _step(self, name: str, commit: Commit) -> Step:
+        return Step(name, "", self._files_at(self._parent(name), commit), self._files_at(name, commit))
 
     def _blobs_at(self, revision: str, commit: Commit) -> dict[str, Blob]:
         return self.repository.blobs_at(revision, commit.source_root, commit.paths) if revision else {}
@@ -161,20 +184,25 @@ class History:
             rows, names = self._named(commit)
             own = [row.commit for row in rows]
             twins = self._twins(rows, names + [name for row in rows for name in row.names]) if rows else []
+            own += self._merges_of(own[0])[:1] if own else []
             revisions = [self.base, *own, *map(self._parent, own), *twins]
             sides = [*(self._blobs_at(each, commit) for each in revisions), *self._possible_ancestors(commit)]
             yield from (blob.name for side in sides for blob in side.values() if blob.mode[:3] == "100")
 
     def _series_past(self) -> Iterator[str]:
         for commit in filter(self._is_unsettled, self._commits):
-            rows = self._named(commit)[0]
-            yield from self._versions(self._past(commit, rows[0].commit if rows else ""))
+            if rows := self._named(commit)[0]:
+                arrival = [*self._merges_of(rows[0].commit), rows[0].commit][0]
+                yield from self._versions((*_ON_THE_BRANCH, *self._past(commit, arrival)))
+            else:
+                yield from self._versions((*_ON_THE_BRANCH, *self._past(commit)))
+                yield from self._versions(self._past(commit))
 
-    def _past(self, commit: Commit, sighted: str = "") -> tuple[str, ...]:
+    def _past(self, commit: Commit, arrival: str = "") -> tuple[str, ...]:
         """Return git's arguments for the base's commits on the patch's files, since it was made if known."""
         paths = [commit.source_root + path for diff in runtime_diffs(commit) for path in diff.paths]
-        since = [f"^{sighted}"] if sighted else []
-        if not sighted and (known := self._known(commit)):
+        since = [f"^{arrival}"] if arrival else []
+        if not arrival and (known := self._known(commit)):
             # No backport is older than its original.
             since = [f"--since={self.repository.git('log', '-1', '--format=%aI', known[0]).strip()}"]
         return (*since, self.base, "--", *paths) if paths else ("--max-count=0", self.base, "--")

@@ -97,8 +97,8 @@ class Repository:
         return [name for mode, name in sides if mode.startswith(("100", "120"))]
 
     def changes(self, *selection: str) -> list[Changed]:
-        """Return the commits that `git log` selects, without merges. No blob is read."""
-        text = self.git(*_RAW, "--no-merges", "--format=%x00%x00%H %s", *selection)
+        """Return the commits that `git log` selects. No blob is read."""
+        text = self.git(*_RAW, "--format=%x00%x00%H %s", *selection)
         parts = re.split(r"\0\0(\w{40}) ([^\0]*)(?=\0)", text)
         found = []
         for commit, subject, raw in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):

@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from ..patch.apply import apply_commit
+from ..patch.apply import apply_commit, fits
 from ..patch.model import Commit, FileDiff, Files, decode
 from ..patch.scope import runtime_diffs
 from ..patch.sighting import Sighting, Step
 from .commit import judge_commit
-from .model import Evidence, Judgement, Verdict
+from .model import MOST_LINES_SHOWN, Evidence, Judgement, Verdict
 from .similarity import was_taken_out
+from .undoing import is_kept, undone_by
 
-UNSETTLED: tuple[Verdict, ...] = ("likely-contained", "conflict", "ambiguous")
-_MISSING = ("absent", "undone")
 _MOST_COMMITS_SHOWN = 5
-_MOST_LINES_SHOWN = 12
 
 
 def weigh_history(
@@ -27,8 +25,8 @@ def weigh_history(
 ) -> Judgement:
     """Return the judgement with what history adds. `at_base` gives the files of the base's commit."""
 
-    def concluding(verdict: Verdict, detail: str) -> Judgement:
-        return Judgement(verdict, (*judgement.evidence, Evidence("history", detail)))
+    def concluding(verdict: Verdict, detail: str, *more: Evidence) -> Judgement:
+        return Judgement(verdict, (*judgement.evidence, Evidence("history", detail), *more))
 
     verdict = judgement.verdict
     if sighting is None:
@@ -41,17 +39,38 @@ def weigh_history(
         )
     if verdict == "contained":
         return concluding(verdict, seen)
-    is_missing = any(item.finding in _MISSING for item in judgement.evidence)
-    if verdict not in UNSETTLED or is_missing or was_taken_out(runtime_diffs(commit), installed):
-        return concluding(verdict, f"{seen}, but the files show that some of the patch is missing")
-    if not _does_it_all(commit, sighting, ancestor()):
-        return concluding(verdict, f"{seen}, but that commit does not do all that the patch does")
+    if veto := _veto(commit, judgement, sighting, installed, at_base, ancestor):
+        return concluding(verdict, f"{seen}, but {veto}")
+    changed_since = later_changes(commit, sighting.later())
+    return concluding("contained", f"{seen}, and that commit does all that the patch does", *changed_since)
+
+
+def _veto(
+    commit: Commit,
+    judgement: Judgement,
+    sighting: Sighting,
+    installed: Files,
+    at_base: Callable[[], Files],
+    ancestor: Callable[[], Files | None],
+) -> str:
+    """Return why a commit that was not reverted still does not vouch for the patch."""
+    diffs = runtime_diffs(commit)
+    if judgement.verdict == "needed" or was_taken_out(diffs, installed):
+        return "the files show that the patch is missing"
+    if any(item.finding == "undone" for item in judgement.evidence):
+        return "the files show that it has no effect"
+    step, arrival = sighting.step(), sighting.arrival()
+    if not _does_it_all(commit, step, sighting.twins, ancestor):
+        return "that commit does not do all that the patch does"
+    paths = sorted({path for diff in diffs for path in diff.paths})
+    if not is_kept(paths, step, arrival):
+        return f"the merge {arrival.commit[:10]} did not keep all of it"
     committed = at_base()
     doubted = {item.path for item in judgement.evidence if item.finding != "found"}
-    for path in sorted(doubted & {diff.path for diff in runtime_diffs(commit)}):
-        if _data(installed, path) != _data(committed, path):
-            return concluding(verdict, f"{seen}, but {path} is not as the base's commit has it")
-    return concluding("contained", f"{seen}, and that commit does all that the patch does")
+    for path in paths:
+        if path in doubted and _data(installed, path) != _data(committed, path):
+            return f"{path} is not as the base's commit has it"
+    return undone_by(paths, step, sighting.later(), committed)
 
 
 def _data(files: Files, path: str) -> bytes | None:
@@ -70,13 +89,15 @@ def _unwanted_revert(commit: Commit, sighting: Sighting) -> str:
     return next((revert for revert in sighting.reverts if revert not in wanted), "")
 
 
-def _does_it_all(commit: Commit, sighting: Sighting, ancestor: Files | None) -> bool:
+def _does_it_all(
+    commit: Commit, step: Step, twins: Callable[[], Iterable[Files]], ancestor: Callable[[], Files | None]
+) -> bool:
     """Tell whether the commit has the patch. A twin stands in only for the hunks that needed adapting."""
 
     def is_in(part: Commit, files: Files) -> bool:
-        return judge_commit(part, files, lambda: ancestor).verdict == "contained"
+        ancestors = (lambda: step.before, ancestor)
+        return any(judge_commit(part, files, each).verdict == "contained" for each in ancestors)
 
-    step = sighting.step()
     if is_in(commit, step.after):
         return True
     fitting = []
@@ -86,20 +107,18 @@ def _does_it_all(commit: Commit, sighting: Sighting, ancestor: Files | None) -> 
         if part != diff and is_untouched:
             return False
         fitting += [part] if part else []
-    if fitting and not is_in(commit._replace(diffs=tuple(fitting)), step.after):
+    unadapted, patched = commit._replace(diffs=tuple(fitting), left_out=()), dict(step.before)
+    apply_commit(unadapted, patched)
+    if not is_kept(sorted(unadapted.paths), step._replace(after=patched), step):
         return False
-    return any(is_in(commit, twin) for twin in sighting.twins())
+    return any(is_in(commit, twin) for twin in twins())
 
 
 def _fitting_part(diff: FileDiff, files: Files) -> FileDiff | None:
     """Return the diff with only the hunks that apply to the files as they are."""
-
-    def applies(part: FileDiff) -> bool:
-        return not apply_commit(Commit("", (part,)), dict(files))
-
-    if applies(diff):
+    if fits(diff, files):
         return diff
-    hunks = tuple(hunk for hunk in diff.hunks if applies(diff._replace(hunks=(hunk,))))
+    hunks = tuple(hunk for hunk in diff.hunks if fits(diff._replace(hunks=(hunk,)), files))
     return diff._replace(hunks=hunks) if hunks else None
 
 
@@ -114,7 +133,7 @@ def backport_differences(commit: Commit, backport: Step) -> Iterator[Evidence]:
         lines = [*(f"-{line}" for line in ours - theirs), *(f"+{line}" for line in theirs - ours)]
         if lines:
             detail = f"the patch (-) and upstream's {backport.commit[:10]} (+) change {diff.path} differently"
-            yield Evidence("history", detail, diff.path, differences=tuple(lines[:_MOST_LINES_SHOWN]))
+            yield Evidence("history", detail, diff.path, differences=tuple(lines[:MOST_LINES_SHOWN]))
 
 
 def _lines(files: Files, path: str | None) -> list[str]:

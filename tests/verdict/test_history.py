@@ -270,3 +270,59 @@ def test_add_and_its_prerequisites_work_on_a_partial_clone(upstream, patchkit):
         url = f"http://{server.host}/r"
         patchkit("add", fix, "--upstream", url, "--base", f"git+{url}@1.0", "--with-prerequisites")
     assert len(list(Path().glob("patches/**/*.patch"))) == 4 and server.packs <= 4
+
+
+def pull_request(upstream, *options):
+    """Merge the fix from a branch, carry it, and return the merge."""
+    upstream.git("checkout", "-qb", "request")
+    upstream.commit({"pkg/conf.py": NEW}, "Fix")
+    project({"fix.patch": upstream.export()})
+    upstream.git("checkout", "-q", "master")
+    upstream.git("merge", "-q", "--no-ff", "-m", "Merge pull request #1", *options, "request")
+    return upstream.git("rev-parse", "HEAD").strip()
+
+
+@pytest.mark.parametrize("fate", ["kept", "reverted", "reverted without a word", "merged with -s ours"])
+def test_a_merged_branch_counts_only_if_its_change_stayed(fate, upstream, verdict):
+    pull_request(upstream, *(["-s", "ours"] if "ours" in fate else []))
+    if fate == "reverted":
+        upstream.git("revert", "-m1", "--no-edit", "HEAD")
+    elif fate == "reverted without a word":
+        upstream.commit({"pkg/conf.py": OLD}, "Unbreak the gate")
+    upstream.commit({"pkg/conf.py": REWORKED}, "Rework")
+    assert (verdict() == "contained") == (fate == "kept")
+
+
+def test_the_revert_of_an_outer_merge_counts_whatever_its_diff(upstream, verdict):
+    upstream.git("branch", "release")
+    pull_request(upstream)
+    upstream.git("checkout", "-q", "release")
+    upstream.git("merge", "-q", "--no-ff", "-m", "Merge master", "master")
+    outer = upstream.git("rev-parse", "HEAD").strip()
+    upstream.commit({"pkg/conf.py": REWORKED})
+    assert verdict() == "contained"
+    upstream.commit({"pkg/conf.py": "TEMPLATE = load()\n"}, f"Back out\n\nThis reverts commit {outer}.")
+    assert verdict() != "contained"
+
+
+def functions(first, second):
+    return f"def a(x):\n    {first}\n    return x\n\n\n\n\n\n\ndef b(x):\n    {second}\n    return x\n"
+
+
+@pytest.mark.parametrize(
+    ("later", "is_proved"),
+    [
+        (functions("use(x, limit)", "use(x, 2)\n    if x.is_old:\n        use(x, 64)"), True),
+        (functions("use(x, limit)", "use(x, 64)"), False),
+    ],
+    ids=["a statement like its old form", "a function back in its old form"],
+)
+def test_only_exact_evidence_overrules_history(later, is_proved, upstream, verdict, patchkit):
+    upstream.commit({"pkg/conf.py": functions("use(x, 64)", "use(x, 64)")})
+    upstream.commit({"pkg/conf.py": functions("use(x, 2)", "use(x, 2)")}, "Fix")
+    project({"fix.patch": upstream.export()})
+    rework = upstream.commit({"pkg/conf.py": later}, "Rework")
+    assert (verdict() == "contained") == is_proved
+    assert f"{rework[:10]} changed its lines: Rework" in [
+        item["detail"] for item in evidence(patchkit, upstream)
+    ]
