@@ -1,5 +1,6 @@
 """Our own series, on real releases from the package index."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,8 @@ pytestmark = pytest.mark.index
 @pytest.fixture(autouse=True)
 def our_series():
     shutil.copytree(ROOT / "patches", "patches")
-    shutil.copy(ROOT / "pyproject.toml", ".")
+    settings = (ROOT / "pyproject.toml").read_text()
+    Path("pyproject.toml").write_text(re.sub('(?m)^base = "[^/]*', 'base = "127.0.0.1:9', settings))
 
 
 def test_the_overlay_is_one_file_with_the_line_once(patchkit):
@@ -34,6 +36,7 @@ def test_the_overlay_is_one_file_with_the_line_once(patchkit):
 def test_the_verdict_on_neutron(version, verdict, series, patchkit):
     report = patchkit("bump-check", f"pypi:neutron=={version}", "--json", expect=verdict == "contained").json
     assert (report["patches"][0]["verdict"], report["drop_override"]) == (verdict, verdict == "contained")
+    assert not report["notes"]
     assert series in report["packages"][0]["series"]
 
 

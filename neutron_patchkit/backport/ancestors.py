@@ -19,7 +19,7 @@ class Ancestors:
         self, series: Series, old_base: Callable[[], Tree] | None, upstream: StrPath, notes: list[str]
     ) -> None:
         self._series, self._upstream = series, upstream
-        self._old_base = OldBase(series, old_base, notes)
+        self._old_base = OldBase.in_tree(series, old_base, notes)
 
     def of(self, commit: Commit, others: Collection[str] = ()) -> Files | None:
         return self._old_base.before(commit, others) or self._from_upstream(commit)

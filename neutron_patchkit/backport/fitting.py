@@ -18,6 +18,7 @@ from ..project.dropping import Dropping
 from ..project.entry_verdicts import with_entry_points
 from ..project.judging import files_for, verdicts_on
 from ..project.needed import still_needed
+from ..project.old_base import bases_of
 from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.series import judge_series
@@ -72,7 +73,9 @@ def fit(
     if problems:  # a patch that this run added for another image is not yet known to be shared
         state, problems = apply_series(scoped(without_spent(series, tree), copy), files)
     alone = replace(series, patches=(patch,))
-    verdict = with_entry_points(alone, copy, judge_series(alone, state))[0].verdict
+    verdict = with_entry_points(
+        alone, copy, judge_series(alone, state, ancestor_of=lambda commit: source.ancestor(commit, ()))
+    )[0].verdict
 
     if twin := carried_as(patch, series, is_missing=verdict == "needed"):
         raise AlreadyInSeries(f"The series already has this change, as {twin.name}.")
@@ -145,7 +148,9 @@ def without_spent(series: Series, tree: Tree) -> Series:
     """Return the series without the patches that this base has, if other images use the series too."""
     is_shared = bool(Dropping([series]).other_users(series))
     verdicts = (
-        verdicts_on(series, tree.open(series.package), series.package.upstream, []) if is_shared else ()
+        verdicts_on(series, tree.open(series.package), series.package.upstream, [], bases_of(series))
+        if is_shared
+        else ()
     )
     spent = [patch.name for patch in verdicts if patch.verdict == "contained"]
     return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent))

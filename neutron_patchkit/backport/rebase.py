@@ -14,6 +14,7 @@ from ..patch.series import with_contents
 from ..project.assessment import Assessment
 from ..project.breakage import series_beside
 from ..project.judging import files_for, verdicts_on
+from ..project.old_base import bases_of
 from ..project.settings import settings_of
 from ..project.targets import targets_of
 from ..shipping.bringers import naming_bringers
@@ -147,7 +148,7 @@ class Rebase:
             tree = self._trees.get(other.image) or settings_of(series).image(other.image).tree()
             new = with_contents(other, contents)
             copies = targets_of(new, tree)[0].tree.open(new.package)
-            verdicts = verdicts_on(new, copies, self._upstream or new.package.upstream, [])
+            verdicts = verdicts_on(new, copies, self._upstream or new.package.upstream, [], bases_of(new))
             for patch, verdict in zip(new.patches, verdicts, strict=True):
                 if patch.path in rewritten and verdict.action == "review":
                     unfit[patch.name] = f"{series.image} and {other.image} need it in different forms"

@@ -15,6 +15,7 @@ from ..patch.apply import apply_patch
 from ..patch.model import File, Files, Series
 from ..patch.notices import LITTER
 from ..patch.packed import unpacked
+from ..project.old_base import OldBase
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
 from ..upstream import gerrit
@@ -195,7 +196,8 @@ def from_commit(origin: Origin) -> Source:
 
 def _with_patches_of(base: dict[str, File], edited: Files, series: Series, where: Path) -> dict[str, File]:
     """Return the base with those of the series' patches that the copy has: they are not the user's edit."""
-    for patch, judged in zip(series.patches, judge_series(series, {**base, **edited}), strict=True):
+    judgements = judge_series(series, {**base, **edited}, ancestor_of=OldBase(series, lambda _: base).before)
+    for patch, judged in zip(series.patches, judgements, strict=True):
         if judged.verdict in ("contained", "likely-contained") or (
             judged.verdict != "needed" and is_edited_further(patch, base, edited)
         ):

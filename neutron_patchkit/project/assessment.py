@@ -1,5 +1,6 @@
 """The verdicts on every series of some images, and what they let the project drop."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ from ..trees.base import Installed
 from .breakage import with_faults
 from .dropping import Dropping
 from .judging import PatchVerdict, verdicts_on
+from .old_base import Opener, bases_of
 from .own_work import is_overlay
 from .targets import Target
 
@@ -32,14 +34,17 @@ class Assessment:
         *,
         resolves: bool = True,
         opened: "Repository | None" = None,
+        old_bases: Sequence[Opener] = (),
     ) -> None:
         """Judge every series of the targets.
 
         `resolves` checks that the needed patches can run, which reads more than their own files.
 
         `opened` is the upstream of every target, for assessments that share it.
+
+        `old_bases` are trees that the patches may fit, in place of the settings' bases.
         """
-        self._resolves, self._opened = resolves, opened
+        self._resolves, self._opened, self._old_bases = resolves, opened, old_bases
         self.targets, self._upstream = targets, upstream
         parts = in_parallel(self._judge, targets)
         self.copies = [copies for copies, _, _ in parts]
@@ -80,10 +85,8 @@ class Assessment:
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
             upstream = self._opened or self._upstream or each.package.upstream
-            old_base = (
-                target.image.tree if target.image.has_local_base and not each.package.hosts_only else None
-            )
-            verdicts = verdicts_on(each, copies, upstream, notes, old_base)
+            old_bases = self._old_bases or bases_of(each)
+            verdicts = verdicts_on(each, copies, upstream, notes, old_bases)
             if self._resolves:
                 checked = with_faults(each, copies, [*verdicts])
                 faults = [fault for verdict in checked for fault in verdict.faults]

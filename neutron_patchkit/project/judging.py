@@ -1,7 +1,7 @@
 """The verdicts on one series in one tree, from its files and upstream's history."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,7 +16,6 @@ from ..patch.scoping import scoped
 from ..patch.sighting import Sighting
 from ..shipping.requirements import check_requirements
 from ..syntax.faults import Fault
-from ..trees import Tree
 from ..trees.base import Installed
 from ..verdict.commit import judge_commit
 from ..verdict.history import backport_differences, later_changes, weigh_history
@@ -24,7 +23,7 @@ from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combin
 from ..verdict.series import AncestorOf, judge_series
 from ..verdict.similarity import heir_of, relocations
 from .entry_verdicts import is_put_on_later, with_entry_points
-from .old_base import OldBase
+from .old_base import Opener, first_fitting
 
 if TYPE_CHECKING:
     from ..upstream.history import History
@@ -52,12 +51,13 @@ def verdicts_on(
     copies: list[Installed],
     location: "StrPath | Repository",
     notes: list[str],
-    old_base: Callable[[], Tree] | None = None,
+    old_bases: Iterable[Opener] = (),
 ) -> Iterator[PatchVerdict]:
+    """Yield each patch's verdict. The first of `old_bases` that a patch fits gives it its whole files."""
     for copy in copies:
         refuse_wrong_levels(series, copy.read, copy.name)
     series = scoped(series, *copies)
-    made_for = OldBase(series, old_base, notes).before
+    made_for = first_fitting(series, old_bases, notes)
     columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
     columns = {copy: with_entry_points(series, copy, column) for copy, column in columns.items()}
     for index, patch in enumerate(series.patches):

@@ -1,6 +1,5 @@
 """A Project has Images. An Image is a base, its series, where it is published and what deploys it."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -72,13 +71,6 @@ class Image:
             tree = open_tree(spec, folder)
         tree.refuse_override(self.repository, self.base)
         return tree
-
-    @property
-    def has_local_base(self) -> bool:
-        """Whether the base is a file or folder of this machine."""
-        folder = self.settings.parent if self.settings else Path()
-        path = re.sub(r"^(?:oci|oci-archive|docker-archive):([^:@]+).*", r"\1", self.base)
-        return bool(path) and os.path.exists(folder / path)
 
     @property
     def deploy_keys(self) -> tuple[str, ...]:

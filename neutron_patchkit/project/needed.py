@@ -8,6 +8,7 @@ from ..patch.scoping import scoped
 from ..trees import Tree
 from .dropping import Dropping
 from .model import Image
+from .old_base import bases_of
 from .targets import targets_of
 
 
@@ -23,7 +24,7 @@ def still_needed(series: Series, tree: Tree, platform: str = "") -> tuple[Series
     from .judging import verdicts_on  # slow to import, and few builds need it
 
     shared = [patch.name for patch in series.patches if dropping.holders(series, patch)]
-    verdicts = verdicts_on(series, copies, series.package.upstream, []) if shared else ()
+    verdicts = verdicts_on(series, copies, series.package.upstream, [], bases_of(series)) if shared else ()
     spent = [patch.name for patch in verdicts if patch.action == "drop" and patch.name in shared]
     notes = [f"{name} is left out for {series.package.name}: {tree.name} already has it" for name in spent]
     return replace(series, patches=tuple(patch for patch in series.patches if patch.name not in spent)), notes

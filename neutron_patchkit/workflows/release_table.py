@@ -3,13 +3,15 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from packaging.version import InvalidVersion, Version
 
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
+from ..patch.scoping import scoped
 from ..project.assessment import Assessment
-from ..project.judging import PatchVerdict
+from ..project.judging import PatchVerdict, files_for
 from ..project.series_names import series_name, series_number
 from ..project.targets import SeriesLike, only, targets_of
 from ..runtime import progress
@@ -83,21 +85,28 @@ def releases(
 
         with suppress(PatchkitError):  # each release's verdict then notes why history is unavailable
             repository = Repository(location)
-    with progress.bar("releases", len(files), " releases") as advance:
+    trees = [IndexTree(file, in_parts=True) for file in files]
+    with progress.bar("releases", len(trees), " releases") as advance:
 
-        def judge(tree: IndexTree) -> ReleaseVerdicts:
-            report = report_on(
-                Assessment(targets_of(series, tree), upstream, resolves=False, opened=repository)
-            )
-            version = str(tree.file.version)
-            notes.extend(report.notes)
+        def fetch(tree: IndexTree) -> None:
+            (copy,) = targets_of(series, tree)[0].tree.open(series.package)
+            files_for(scoped(series, copy), copy)
             advance(1)
-            return ReleaseVerdicts(
-                version, series_name(project, version), report.patches, report.drop_override
-            )
 
-        trees = [IndexTree(file, in_parts=True) for file in files]
-        rows = in_parallel(judge, trees, threads=_AT_ONCE)
+        in_parallel(fetch, trees, threads=_AT_ONCE)
+    # The newest release that a patch fits is the nearest to those that have it.
+    old_bases = [partial(open_tree, tree) for tree in [*trees[::-1], *([] if base is None else [base])]]
+
+    def judge(tree: IndexTree) -> ReleaseVerdicts:
+        targets = targets_of(series, tree)
+        report = report_on(
+            Assessment(targets, upstream, resolves=False, opened=repository, old_bases=old_bases)
+        )
+        version = str(tree.file.version)
+        notes.extend(report.notes)
+        return ReleaseVerdicts(version, series_name(project, version), report.patches, report.drop_override)
+
+    rows = in_parallel(judge, trees, threads=_AT_ONCE)
     for reason, count in Counter(tree.why_whole for tree in trees if tree.why_whole).items():
         notes.append(f"{reason}, so {count} of {len(trees)} releases had to be downloaded whole")
     timelines = []

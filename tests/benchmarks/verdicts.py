@@ -18,10 +18,8 @@ from functools import partial
 from pathlib import Path
 
 import neutron_patchkit as kit
-from neutron_patchkit.project.judging import files_for
-from neutron_patchkit.project.old_base import OldBase
+from neutron_patchkit.project.judging import verdicts_on
 from neutron_patchkit.upstream.repository import Repository
-from neutron_patchkit.verdict.series import judge_series
 from tests.support import write
 
 
@@ -78,9 +76,8 @@ def judge(options, row):
         ):
             return None
         files = kit.bump_check(series, tree).patches[0].verdict
-        parent = kit.open_tree(f"git+{options.clone}@{commit}^")
-        made_for = OldBase(series, lambda: parent, []).before
-        given_base = judge_series(series, files_for(series, tree.open(series.package)[0]), None, made_for)
+        parent = partial(kit.open_tree, f"git+{options.clone}@{commit}^")
+        (given_base,) = verdicts_on(series, tree.open(series.package), "", [], [parent])
         start = time.perf_counter()
         history = (
             files
@@ -95,7 +92,7 @@ def judge(options, row):
             history,
             time.perf_counter() - start,
             reverse_applies(series, tree, Path(folder)),
-            given_base[0].verdict,
+            given_base.verdict,
         )
 
 
