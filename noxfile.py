@@ -51,7 +51,7 @@ def e2e(session):
 
 @nox.session
 def benchmark(session):
-    """nox -s benchmark -- speed|verdicts|spoiled|mutations|merges|landing|replay|cloud|names|debian ..."""
+    """Run one program of tests/benchmarks: nox -s benchmark -- NAME ..."""
     develop(session)
     name, *arguments = session.posargs or ["speed", "--help"]
     session.run("python", "-m", f"tests.benchmarks.{name}", *arguments)
