@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
@@ -78,10 +79,16 @@ class Text:
                 numbers.append(self.lines.index(line, numbers[-1] + 1))
         return numbers[1:]
 
-    def nearest(self, wanted: list[str], expected: int, skipped: range = range(0)) -> tuple[int, int]:
+    def nearest(
+        self,
+        wanted: list[str],
+        expected: int,
+        skipped: range = range(0),
+        counts: Callable[[int], bool] | None = None,
+    ) -> tuple[int, int]:
         """Return the start of the stretch that shares most lines with `wanted`, and how many it shares.
 
-        The file counts as if the `skipped` lines were cut out.
+        The file counts as if the `skipped` lines were cut out. `counts` picks lines by their index.
         """
         votes: Counter[int] = Counter()
         for index, line in enumerate(wanted):
@@ -91,7 +98,8 @@ class Text:
                     low, high = (bisect_left(numbers, edge) for edge in (skipped.start, skipped.stop))
                     numbers = numbers[:low] + [n - len(skipped) for n in numbers[high : high + _COMMON]]
                 at = bisect_left(numbers, expected)
-                votes.update(number - index for number in numbers[max(at - _COMMON, 0) : at + _COMMON])
+                near = numbers[max(at - _COMMON, 0) : at + _COMMON]
+                votes.update(number - index for number in (filter(counts, near) if counts else near))
         if not votes:
             return max(min(expected, len(self.lines) - len(wanted)), 0), 0
         start = max(votes, key=lambda start: (votes[start], -abs(start - expected)))

@@ -5,8 +5,7 @@ Two scopes run alike if their lines are equal. Anything here may raise one of `U
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import lru_cache
 from importlib.util import decode_source
@@ -59,7 +58,7 @@ class Line:
         found = {self.defines} - {""}
         for node in self.nodes:
             if isinstance(node, _TARGETS) and not isinstance(node.ctx, ast.Load):
-                found.add(ast.unparse(node))
+                found.add(_spelled(node))
             elif isinstance(node, ast.alias):
                 found.add(node.asname or node.name)
             elif isinstance(node, ast.Global | ast.Nonlocal):
@@ -71,18 +70,18 @@ class Line:
         """The names, attributes and items whose value it uses."""
         loaded = [n for n in self.nodes if isinstance(n, _TARGETS) and isinstance(n.ctx, ast.Load)]
         updated = [node.target for node in self.nodes if isinstance(node, ast.AugAssign)]
-        return {ast.unparse(node) for node in (*loaded, *updated)}
+        return {_spelled(node) for node in (*loaded, *updated)}
 
     @lazy
     def calls(self) -> set[str]:
-        return {ast.unparse(node.func) for node in self.nodes if isinstance(node, ast.Call)}
+        return {_spelled(node.func) for node in self.nodes if isinstance(node, ast.Call)}
 
     @lazy
     def mutates(self) -> set[str]:
         """The object whose method it calls for the effect, as `roles` in `roles.remove(x)`."""
         match self.node:
             case ast.Expr(ast.Call(ast.Attribute(owner))):
-                return {ast.unparse(owner)} - {"self", "cls"}
+                return {_spelled(owner)} - {"self", "cls"}
         return set()
 
     @property
@@ -96,6 +95,13 @@ class Line:
         return is_assignment and not self.calls and all(map(str.isidentifier, self.binds))
 
 
+def _spelled(node: ast.AST) -> str:
+    """Return an expression's text. A dotted name is spared `unparse`, which is many times slower."""
+    if isinstance(node, ast.Attribute):
+        return f"{_spelled(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ast.unparse(node)
+
+
 class Scope:
     """A module, a class body, or a function with its decorators."""
 
@@ -103,21 +109,24 @@ class Scope:
         self.definition = definition
         self.lines = [line for _, lines in pieces for line in lines]
         self._shifts = [shift + offset for offset, lines in pieces for _ in lines]
+        self._inner: dict[int, Scope] = {}
 
     @lazy
     def keys(self) -> list[Key]:
         return [line.key for line in self.lines]
 
     @lazy
-    def members(self) -> dict[Member, int]:
-        """The index of each line that defines a function or class."""
-        found: dict[Member, int] = {}
-        seen: Counter[str] = Counter()
+    def indexes(self) -> dict[str, list[int]]:
+        """The indexes of the lines that define each function or class, and under "" those of all others."""
+        found: dict[str, list[int]] = {}
         for index, line in enumerate(self.lines):
-            if name := line.defines:
-                count = seen[name] = seen.get(name, 0) + 1
-                found[name, count - 1] = index
+            found.setdefault(line.defines, []).append(index)
         return found
+
+    def bearing_on(self, names: Iterable[str] = ()) -> list[int]:
+        """Return the indexes of all lines but the definitions of other names, which can be thousands."""
+        roots = {"", *(re.split(r"[.\[]", name)[0] for name in names)}
+        return sorted(index for root in roots for index in self.indexes.get(root, ()))
 
     @property
     def is_function(self) -> bool:
@@ -125,11 +134,15 @@ class Scope:
 
     def inside(self, index: int) -> "Scope":
         """Return the scope that the line at this index defines."""
-        return Scope(self.lines[index].body, self._shifts[index], self.lines[index])
+        if index not in self._inner:
+            self._inner[index] = Scope(self.lines[index].body, self._shifts[index], self.lines[index])
+        return self._inner[index]
 
-    def member(self, name: Member) -> "Scope":
+    def member(self, member: Member) -> "Scope":
         """Return the function or class of this name, or else `MISSING`."""
-        return self.inside(self.members[name]) if name in self.members else MISSING
+        name, nth = member
+        namesakes = self.indexes.get(name, ())
+        return self.inside(namesakes[nth]) if nth < len(namesakes) else MISSING
 
     def find(self, path: Sequence[Member]) -> "Scope":
         """Return the scope that these names lead to, or else `MISSING`."""

@@ -43,12 +43,7 @@ def _overlap(names: Collection[str], others: Collection[str]) -> bool:
     )
 
 
-def interferes(line: Line, other: Line) -> bool:
-    """Tell whether one of the two lines sets something that the other sets or mutates."""
-    return _overlap(line.binds, other.binds | other.mutates) or _overlap(line.mutates, other.binds)
-
-
-def _on_the_way(scope: Scope, index: int, others: range) -> Iterator[int]:
+def _on_the_way(scope: Scope, index: int, others: Sequence[int]) -> Iterator[int]:
     """Yield those of the lines above or below this one that stand in its block, or in a block around it."""
     headers = scope.lines[index].headers
     for at in others:
@@ -59,10 +54,17 @@ def _on_the_way(scope: Scope, index: int, others: range) -> Iterator[int]:
             yield at
 
 
+def interfering(lines: Sequence[Line], scope: Scope) -> list[int]:
+    """Return the indexes of the scope's lines that set what these set or mutate, or mutate what these set."""
+    binds, mutates = {n for line in lines for n in line.binds}, {n for line in lines for n in line.mutates}
+    others = ((at, scope.lines[at]) for at in scope.bearing_on(binds | mutates))
+    return [at for at, o in others if _overlap(binds, o.binds | o.mutates) or _overlap(mutates, o.binds)]
+
+
 def undoing(scope: Scope, index: int) -> Iterator[tuple[int, str]]:
     """Yield the index of each line that surely takes the effect of this one away, and how it does."""
     line, number = scope.lines[index], scope.number(index)
-    for at in _on_the_way(scope, index, range(index)[::-1]):
+    for at in _on_the_way(scope, index, [at for at in scope.bearing_on()[::-1] if at < index]):
         above = scope.lines[at]
         if number not in scope.numbers(above.node, at):
             if _leaves(above.node):
@@ -77,7 +79,7 @@ def undoing(scope: Scope, index: int) -> Iterator[tuple[int, str]]:
 
 def _overriding(scope: Scope, index: int, name: str) -> Iterator[int]:
     """Yield the later lines that set the name again without building on its value."""
-    below = range(index + 1, len(scope.lines))
+    below = [at for at in scope.bearing_on([name]) if at > index]
     certain = set(_on_the_way(scope, index, below))
     # What a module or class defines is read later, so there an override under any condition counts.
     is_definition = not scope.is_function and not scope.lines[index].headers

@@ -38,11 +38,12 @@ def changes(old: Scope, new: Scope, path: tuple[Member, ...] = ()) -> Iterator[C
     if old.keys != new.keys:
         runs = [Run(old.lines[gone.start : gone.stop], come) for gone, come in differing(old.keys, new.keys)]
         yield Change(path, old, new, runs)
-    for name in new.members | old.members:
-        is_shared = name in old.members and name in new.members
-        # Equal text was parsed only once.
-        if not is_shared or old.lines[old.members[name]] is not new.lines[new.members[name]]:
-            yield from changes(old.member(name), new.member(name), (*path, name))
+    # Equal text was parsed only once, so a definition that both versions have is one object.
+    unshared = {line.defines for line in set(old.lines).symmetric_difference(new.lines)}
+    repeated = {name for side in (old, new) for name, found in side.indexes.items() if len(found) > 1}
+    for name in sorted((unshared | repeated) - {""}, key=lambda name: (new.indexes.get(name, []), name)):
+        for nth in range(max(len(side.indexes.get(name, ())) for side in (old, new))):
+            yield from changes(old.member((name, nth)), new.member((name, nth)), (*path, (name, nth)))
 
 
 def differing(old: Sequence[Key], new: Sequence[Key]) -> Iterator[tuple[range, range]]:
@@ -59,9 +60,10 @@ def differing(old: Sequence[Key], new: Sequence[Key]) -> Iterator[tuple[range, r
 def definitions(module: Scope, path: Sequence[Member]) -> Iterator[tuple[Scope, int]]:
     """Yield each scope around the one at `path`, the module first, with the index of the next one's line."""
     scope = module
-    for name in path:
-        yield scope, scope.members[name]
-        scope = scope.member(name)
+    for name, nth in path:
+        index = scope.indexes[name][nth]
+        yield scope, index
+        scope = scope.inside(index)
 
 
 def helpers(module: Scope, path: Sequence[Member], callers: Sequence[Line]) -> Iterator[Scope]:

@@ -4,12 +4,12 @@ Only equal lines grant a proof, in `_place` and for a scope that is equal as a w
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
 from ..syntax.canonical import MISSING, Key, Line, Scope
-from ..syntax.flow import interferes, jump_of, outermost_loop, undoing
+from ..syntax.flow import interfering, jump_of, outermost_loop, undoing
 from .changes import Change, Run, changes, definitions, differing, helpers
 from .model import MOST_LINES_SHOWN, Evidence, Finding, shown
 
@@ -78,7 +78,7 @@ def _in_scope(
             return is_used or is_added
         if line.is_import:
             return is_used
-        return line.is_constant and (is_used or is_added) and not _interfering([line], other_version)
+        return line.is_constant and (is_used or is_added) and not interfering([line], other_version)
 
     for removed, added in change.runs:
         statements = [index for index in added if not is_declaration(new.lines[index], change.old)]
@@ -178,14 +178,9 @@ def _lives_on(replaced: list[Line], change: Change, base: list[Line]) -> str:
     return ""
 
 
-def _interfering(run: Sequence[Line], scope: Scope) -> list[Key]:
-    setters = [line for line in run if line.binds or line.mutates]
-    return [other.key for other in scope.lines if any(interferes(line, other) for line in setters)]
-
-
 def _rebound(changed: list[Line], new: Scope, base: Scope) -> str:
-    is_same = _interfering(changed, new) == _interfering(changed, base)
-    return "" if is_same else "other lines set the same names"
+    ours, theirs = ([scope.lines[at].key for at in interfering(changed, scope)] for scope in (new, base))
+    return "" if ours == theirs else "other lines set the same names"
 
 
 def _jumps(lines: list[Line]) -> list[Key]:

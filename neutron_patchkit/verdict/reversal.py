@@ -5,19 +5,21 @@ Exact text grants the proof. The lines that no hunk shows may be the base's own,
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from keyword import iskeyword
 
 from ..patch.match import Text, place, text_of
 from ..patch.model import File, Hunk, encode
-from ..syntax.canonical import MISSING, Scope, canonical
-from ..syntax.flow import interferes, jump_of, undoing
+from ..syntax.canonical import MISSING, Line, Scope, canonical
+from ..syntax.flow import interfering, jump_of, undoing
 from .changes import Change, changes, definitions, helpers
 from .model import Evidence, shown
 from .proof import marks
 
 _NAMED = re.compile(r"\s*(?:class|def|async def) (\w+)")
+_SOFT_KEYWORDS = ("case", "match", "type")
 
 
 def places_of(hunks: Sequence[Hunk], text: Text) -> list[range] | None:
@@ -40,25 +42,18 @@ class Reversal:
         self._shown = {number + 1 for lines in places for number in lines}
         old = list(self._text.lines)
         for hunk, lines in self._places[::-1]:
-            old[lines.start : lines.stop - hunk.trailing_context] = hunk.old[
-                : len(hunk.old) - hunk.trailing_context
-            ]
-        self.changes = [
-            c for c in changes(canonical(encode("".join(old))), self._module) if c.new is not MISSING
-        ]
+            # The next hunk may share this one's last lines.
+            shared = hunk.trailing_context
+            old[lines.start : lines.stop - shared] = hunk.old[: len(hunk.old) - shared]
+        every = changes(canonical(encode("".join(old))), self._module)
+        self.changes = [change for change in every if change.new is not MISSING]
 
     def doubts(self) -> Iterator[Evidence]:
         """Yield what speaks against the proof."""
-        others = list(self._text.lines)
-        for hunk, _ in self._places:
-            for start in self._text.fits(hunk.reversed(), 0):
-                others[start : start + len(hunk.new)] = ["\n"] * len(hunk.new)
-        elsewhere = Text(others)
         for hunk, lines in self._places:
-            if reason := self._misplacement(hunk, lines, elsewhere):
-                yield Evidence(
-                    "reworked", f"the new text is there, but {reason}", "", lines.start + 1, hunk.patch_line
-                )
+            if reason := self._misplacement(hunk, lines):
+                detail = f"the new text is there, but {reason}"
+                yield Evidence("reworked", detail, line=lines.start + 1, patch_line=hunk.patch_line)
         for change in self.changes:
             yield from self._undone(change)
             yield from self._survivors(change)
@@ -66,28 +61,20 @@ class Reversal:
     def shows_all(self) -> bool:
         """Tell whether the hunks show every line that bears on the change, so no old file could say more."""
         for change in self.changes:
-            scope = change.new
             if len(change.path) > 1:
                 return False  # another class may have a method just like it
-            if scope.is_function or any(
-                line.calls or line.is_import for line in change.added + change.removed
-            ):
-                if self._hidden(scope):
-                    return False
-            elif any(len(run.removed) > len(run.added) for run in change.runs):
+            if not _only_sets_constants(change) and self._hidden(change.new):
                 return False
-            for around, index in self._lines_at_stake(change):
-                line, hidden = (
-                    around.lines[index],
-                    (around.lines[at] for at in self._hidden(around) if at != index),
-                )
-                if line.headers or any(jump_of(other) or interferes(line, other) for other in hidden):
+            for scope, index in self._lines_at_stake(change):
+                jumps = [at for at in scope.bearing_on() if jump_of(scope.lines[at])]
+                others = {*jumps, *interfering([scope.lines[index]], scope)} - {index}
+                if scope.lines[index].headers or not self._shown.issuperset(map(scope.number, others)):
                     return False
         return True
 
-    def _hidden(self, scope: Scope) -> list[int]:
-        """Return the indexes of the scope's lines whose start no hunk shows."""
-        return [index for index in range(len(scope.lines)) if scope.number(index) not in self._shown]
+    def _hidden(self, scope: Scope) -> list[Line]:
+        """Return the scope's lines whose start no hunk shows."""
+        return [line for index, line in enumerate(scope.lines) if scope.number(index) not in self._shown]
 
     def _lines_at_stake(self, change: Change) -> Iterator[tuple[Scope, int]]:
         """Yield the lines that the change adds, and those that define its scope."""
@@ -99,51 +86,63 @@ class Reversal:
         for scope, index in self._lines_at_stake(change):
             for cause, how in undoing(scope, index):
                 if scope.number(cause) not in self._shown:
-                    detail = f"{change.name} has the change, but {how}"
-                    yield Evidence(
-                        "undone", detail, "", scope.number(cause), 0, shown([], [scope.lines[cause].text])
-                    )
+                    detail, lines = f"{change.name} has the change, but {how}", [scope.lines[cause].text]
+                    yield Evidence("undone", detail, line=scope.number(cause), differences=shown([], lines))
                     return
 
     def _survivors(self, change: Change) -> Iterator[Evidence]:
         """Yield a doubt if something that the patch takes out stands among the hidden lines."""
         if dropped := marks(change.removed) - marks(change.added):
-            hidden = [change.new.lines[index] for index in self._hidden(change.new)]
+            hidden = self._hidden(change.new)
             hidden += [line for helper in helpers(self._module, change.path, hidden) for line in helper.lines]
-            if left := sorted(dropped & marks(hidden)):
-                yield Evidence(
-                    "reworked", f"{change.name} has the change, but also `{left[0]}`, which the patch removes"
-                )
+            if left := dropped & marks(hidden):
+                detail = f"{change.name} has the change, but also `{min(left)}`, which the patch removes"
+                yield Evidence("reworked", detail)
 
-    def _misplacement(self, hunk: Hunk, lines: range, elsewhere: Text) -> str:
+    def _misplacement(self, hunk: Hunk, lines: range) -> str:
         """Return why this may not be the place that the hunk was made for."""
-        changed = lines.start + hunk.leading_context + 1
-        around = list(_around(self._module, changed))
+        around = list(_around(self._module, lines.start + hunk.leading_context + 1))
         named = found[1] if (found := _NAMED.match(hunk.heading)) else None
-        is_named = named in [scope.lines[index].defines for scope, index in around]
+        is_under_heading = named in [
+            scope.lines[index].defines for scope, index in around
+        ] or self._text.is_under(hunk.heading, lines.start)
         starts_at_margin = any(re.match(r"[^\s#]", line) for line in hunk.lines[: hunk.leading_context + 1])
-        if hunk.heading and not (
-            is_named or starts_at_margin or self._text.is_under(hunk.heading, lines.start)
-        ):
+        if hunk.heading and not is_under_heading and not starts_at_margin:
             return f"not under `{hunk.heading}`"
-        rivals, expected = elsewhere, hunk.old_start
+        region = range(1, len(self._text.lines) + 1)
         for scope, index in around:
             line = scope.lines[index]
             if not line.defines:
                 if _may_be_quoted_code(hunk, lines, scope, index):
                     return "inside a string"
             elif scope.number(index) in self._shown or named == line.defines:
-                extent = scope.numbers(line.node, index)
-                rivals, expected = Text(elsewhere.lines[extent.start - 1 : extent.stop - 1]), 0
-        _, shared = rivals.nearest(hunk.old, expected)
-        if 2 * shared >= sum(bool(line.strip()) for line in hunk.old) > 0:
-            return "another place is much like its old text"
-        return ""
+                region = scope.numbers(line.node, index)
+        return "another place is much like its old text" if self._has_rival(hunk, region) else ""
+
+    def _has_rival(self, hunk: Hunk, region: range) -> bool:
+        """Tell whether these lines of the file hold half of the hunk's old text, away from its new."""
+        starts = self._text.fits(hunk.reversed(), 0)
+        fixed = {start + step + 1 for start in starts for step in range(len(hunk.new))}
+
+        def counts(index: int) -> bool:
+            return index + 1 in region and index + 1 not in self._shown and index + 1 not in fixed
+
+        _, shared = self._text.nearest(hunk.old, hunk.old_start, counts=counts)
+        return 2 * shared >= sum(bool(line.strip()) for line in hunk.old) > 0
+
+
+def _only_sets_constants(change: Change) -> bool:
+    """Tell whether the change gives global or class names plain values, whose order does not matter."""
+    is_removal = any(len(run.removed) > len(run.added) for run in change.runs)
+    lines = change.added + change.removed
+    return not change.new.is_function and not is_removal and all(line.is_constant for line in lines)
 
 
 def _around(scope: Scope, number: int) -> Iterator[tuple[Scope, int]]:
     """Yield the definitions and statements that hold this line of the file, the outermost first."""
-    for index, line in enumerate(scope.lines):
+    last_above = bisect_right(range(len(scope.lines)), number, key=scope.number) - 1
+    for index in sorted({*scope.bearing_on(), last_above} - {-1}):
+        line = scope.lines[index]
         is_own_header = scope.definition is not None and line.node is scope.definition.node
         if not is_own_header and number in scope.numbers(line.node, index):
             yield scope, index
@@ -163,11 +162,8 @@ def _may_be_quoted_code(hunk: Hunk, lines: range, scope: Scope, index: int) -> b
 def _is_prose(line: str) -> bool:
     """Tell whether two words that are no keywords stand side by side, which Python does not allow."""
     words = re.split("[#\"']", line)[0].split()
-    return any(
-        a.isidentifier()
-        and b.isalnum()
-        and not iskeyword(a)
-        and not iskeyword(b)
-        and a not in ("match", "case", "type")
-        for a, b in pairwise(words)
-    )
+    plain = [
+        word.replace("_", "").isalnum() and not iskeyword(word) and word not in _SOFT_KEYWORDS
+        for word in words
+    ]
+    return (True, True) in pairwise(plain)
