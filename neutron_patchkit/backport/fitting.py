@@ -27,7 +27,7 @@ from .duplicates import carried_as
 from .merging import lacks_imports
 from .naming import file_name, refuse_if_taken
 from .options import AddOptions
-from .sources import Source
+from .sources import Origin, Source
 
 
 class AlreadyInBase(Refusal):
@@ -87,6 +87,8 @@ def fit(
         raise ApplyError([nothing_to_apply(patch, series.package)], tree.name)
     if problems:
         raise ApplyError(problems, f"{tree.name}, before {name} is added")
+    if verdict not in ("needed", "contained") and source.origin and _is_in_history(patch, source.origin):
+        verdict = next(verdicts_on(alone, [copy], source.origin.repository, [])).verdict
     if verdict == "contained":
         raise AlreadyInBase(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
 
@@ -102,6 +104,13 @@ def fit(
     patch = _read_again(patch, merged.data, series)
     notes += ("the patch did not apply as it was, so it was adapted by a three-way merge", *merged.notes)
     return Fitted(_with_patch(series, patch), patch, merged.data, notes, True, (*merged.folders,))
+
+
+def _is_in_history(patch: Patch, origin: Origin) -> bool:
+    from ..upstream.history import History
+
+    history = History(origin.repository, origin.base) if origin.base else None
+    return bool(history and history.sighting(patch.commits[0], search_diffs=False))
 
 
 def _read_new(source: Source, series: Series, copy: Installed, options: AddOptions) -> Patch:

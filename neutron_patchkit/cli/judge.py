@@ -24,7 +24,7 @@ from .command import (
     for_each,
     project,
 )
-from .text import COLUMNS, aligned, base_line, doubts, place_of, release_summary, row_of
+from .text import COLUMNS, aligned, base_line, doubts, explained, place_of, release_summary, row_of
 
 if TYPE_CHECKING:
     from ..workflows.judge import BumpCheck
@@ -104,7 +104,7 @@ def _releases(options: _Options) -> ReleaseTable | Each[ReleaseTable]:
 def _bump_check_text(report: BumpCheck) -> Lines:
     if report.patches:
         yield from (*aligned([[title.upper() for title in COLUMNS], *map(row_of, report.patches)]), "")
-    for patch in (patch for patch in report.patches if patch.action == "review"):
+    for patch in explained(report.patches):
         yield f"{patch.image}: {patch.name}".removeprefix(": ")
         if len(set(patch.platforms.values())) > 1:
             yield "    " + ", ".join(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from .command import Lines
-from .text import COLUMNS, base_line, doubts, place_of, release_summary, row_of
+from .text import COLUMNS, base_line, doubts, explained, place_of, release_summary, row_of
 
 if TYPE_CHECKING:
     from ..workflows.judge import BumpCheck
@@ -48,7 +48,7 @@ def bump_check(report: BumpCheck) -> Lines:
     if report.patches:
         yield from (*_table(COLUMNS, map(row_of, report.patches)), "")
     yield from ("### Bases", "", *(f"- {_escaped(base_line(image))}" for image in report.images))
-    for patch in (patch for patch in report.patches if patch.action == "review"):
+    for patch in explained(report.patches):
         yield from ("", f"### {_escaped(f'{patch.image}: {patch.name}'.removeprefix(': '))}")
         for item in doubts(patch):
             yield from ("", f"- {_escaped(place_of(item) + item.detail)}")

@@ -34,21 +34,27 @@ def row_of(patch: PatchVerdict) -> tuple[str, ...]:
     return patch.image or "-", patch.package, patch.name, patch.verdict, patch.advice
 
 
+def explained(patches: Iterable[PatchVerdict]) -> list[PatchVerdict]:
+    """Return the patches to review, and those that only history proves."""
+    return [
+        patch for patch in patches if patch.action == "review" or (patch.action == "drop" and doubts(patch))
+    ]
+
+
 def doubts(patch: PatchVerdict) -> list[Evidence]:
     """Return the first few places that differ, then in one line those that are unpatched, then the rest."""
     unpatched = [item for item in patch.evidence if item.finding == "absent"]
     against = [item for item in patch.evidence if item.finding not in ("found", "absent", "history")]
+    history = [item for item in patch.evidence if item.finding == "history"]
+    if patch.action == "drop":
+        return history if against or unpatched else []
     differing = [item for item in against if item.path]
     shown = differing[:_MOST_DOUBTS]
     if more := differing[_MOST_DOUBTS:]:
         shown.append(_in_one_line(more, "differs too"))
     if unpatched:
         shown.append(_in_one_line(unpatched, "the base lacks the change"))
-    return (
-        shown
-        + [item for item in patch.evidence if item.finding == "history"]
-        + [item for item in against if not item.path]
-    )
+    return shown + history + [item for item in against if not item.path]
 
 
 def _in_one_line(evidence: list[Evidence], detail: str) -> Evidence:

@@ -25,7 +25,7 @@ class Sighting(NamedTuple):
     arrival: Callable[[], Step]
     """Gives the commit that brought it onto the base's branch: a merge, or else itself."""
     later: Callable[[], list[Step]]
-    """Gives what the branch did to the patch's files after that, the oldest first."""
+    """Gives what other commits than merges did to the patch's files after that, the oldest first."""
     twins: Callable[[], Iterable[Files]]
     """Gives the files as the commits of the same name on other branches left them."""
     carried_reverts: Callable[[], Iterable[tuple[Commit, Step]]]

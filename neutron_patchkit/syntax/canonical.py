@@ -12,94 +12,16 @@ from importlib.util import decode_source
 from typing import Any
 
 from ..runtime.lazy import lazy
+from .lines import Key, Line, Piece
 from .parser import parse
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-Key = tuple[tuple[str, ...], str]
 Member = tuple[str, int]
 """A function or class by its name, and by how many of that name stand above it in its scope."""
-Piece = tuple[int, list["Line"]]
-"""Lines that were parsed together, and what to add to their line numbers."""
 
 _NEXT_DEFINITION = re.compile(r"\n\n(?=@|def |async def |class )")
 _NEXT_METHOD = re.compile(r"\n\n(?=    (?:@|def |async def ))")
 _BLOCKS = {"body": "", "handlers": "except", "cases": "", "orelse": "else", "finalbody": "finally"}
-_TARGETS = ast.Name | ast.Attribute | ast.Subscript
-
-
-class Line:
-    """One statement, block header or item of a table, with all the headers above it."""
-
-    def __init__(self, headers: tuple[str, ...], text: str, node: Any, *code: ast.AST) -> None:
-        self.headers, self.text, self.key = headers, text, (headers, text)
-        self.node = node
-        """With its blocks."""
-        self.code = code
-        """What the line itself runs."""
-        self.defines = ""
-        """The function or class that it stands for. That one's own lines are a scope of their own."""
-
-    @lazy
-    def body(self) -> list[Piece]:
-        """The lines of the function or class that it defines."""
-        node = self.node
-        lines = [Line((), f"@{ast.unparse(each)}", each, each) for each in node.decorator_list]
-        header = _without_blocks(node)
-        lines.append(Line((), ast.unparse(header), node, header))
-        return [(0, lines + _lines_of(node.body, has_tables=isinstance(node, ast.ClassDef)))]
-
-    @lazy
-    def nodes(self) -> list[ast.AST]:
-        return [node for part in self.code for node in ast.walk(part)]
-
-    @lazy
-    def binds(self) -> set[str]:
-        """The names, attributes and items that it sets or deletes."""
-        found = {self.defines} - {""}
-        for node in self.nodes:
-            if isinstance(node, _TARGETS) and not isinstance(node.ctx, ast.Load):
-                found.add(_spelled(node))
-            elif isinstance(node, ast.alias):
-                found.add(node.asname or node.name)
-            elif isinstance(node, ast.Global | ast.Nonlocal):
-                found.update(node.names)
-        return found
-
-    @lazy
-    def reads(self) -> set[str]:
-        """The names, attributes and items whose value it uses."""
-        loaded = [n for n in self.nodes if isinstance(n, _TARGETS) and isinstance(n.ctx, ast.Load)]
-        updated = [node.target for node in self.nodes if isinstance(node, ast.AugAssign)]
-        return {_spelled(node) for node in (*loaded, *updated)}
-
-    @lazy
-    def calls(self) -> set[str]:
-        return {_spelled(node.func) for node in self.nodes if isinstance(node, ast.Call)}
-
-    @lazy
-    def mutates(self) -> set[str]:
-        """The object whose method it calls for the effect, as `roles` in `roles.remove(x)`."""
-        match self.node:
-            case ast.Expr(ast.Call(ast.Attribute(owner))):
-                return {_spelled(owner)} - {"self", "cls"}
-        return set()
-
-    @property
-    def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
-
-    @property
-    def is_constant(self) -> bool:
-        """Whether it gives a plain name a value that calls nothing."""
-        is_assignment = isinstance(self.node, ast.Assign | ast.AnnAssign)
-        return is_assignment and not self.calls and all(map(str.isidentifier, self.binds))
-
-
-def _spelled(node: ast.AST) -> str:
-    """Return an expression's text. A dotted name is spared `unparse`, which is many times slower."""
-    if isinstance(node, ast.Attribute):
-        return f"{_spelled(node.value)}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ast.unparse(node)
 
 
 class Scope:
@@ -135,7 +57,7 @@ class Scope:
     def inside(self, index: int) -> "Scope":
         """Return the scope that the line at this index defines."""
         if index not in self._inner:
-            self._inner[index] = Scope(self.lines[index].body, self._shifts[index], self.lines[index])
+            self._inner[index] = Scope(_body_of(self.lines[index]), self._shifts[index], self.lines[index])
         return self._inner[index]
 
     def member(self, member: Member) -> "Scope":
@@ -199,7 +121,7 @@ def _class_by_methods(text: str) -> list[Line]:
     match parse(f"{head}\n\n    pass"):
         case [ast.ClassDef(body=[*_, ast.Pass(col_offset=4)]) as node]:
             (line,) = _lines_of([node], has_tables=True)
-            line.body += [(shift - 1, _methods(method)) for shift, method in methods]
+            line.body = _body_of(line) + [(shift - 1, _methods(method)) for shift, method in methods]
             node.end_lineno = text.count("\n") + 1
             return [line]
     raise SyntaxError("not a class alone")
@@ -211,6 +133,15 @@ def _methods(text: str) -> list[Line]:
         case [ast.ClassDef(body=body)]:
             return _lines_of(body, has_tables=True)
     raise SyntaxError("the class ends here")
+
+
+def _body_of(definition: Line) -> list[Piece]:
+    if not definition.body:
+        node, header = definition.node, _without_blocks(definition.node)
+        lines = [Line((), f"@{ast.unparse(each)}", each, each) for each in node.decorator_list]
+        lines.append(Line((), ast.unparse(header), node, header))
+        definition.body = [(0, lines + _lines_of(node.body, has_tables=isinstance(node, ast.ClassDef)))]
+    return definition.body
 
 
 def _lines_of(block: Sequence[ast.AST], *, has_tables: bool) -> list[Line]:

@@ -1,28 +1,11 @@
 """Which lines of a scope can keep another from running, or take its effect away."""
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
-from .canonical import Line, Scope
-
-_JUMPS = ast.Return | ast.Raise | ast.Break | ast.Continue
-_EXITS = ("sys.exit", "os._exit", "os.abort", "exit", "quit")
-
-
-def jump_of(line: Line) -> str:
-    """Return how the line may keep those below it from running. Empty if it cannot."""
-    if isinstance(line.node, _JUMPS | ast.Assert | ast.While):
-        return type(line.node).__name__
-    if line.text.startswith("@"):
-        return line.text
-    return "exit" if _is_exit(line.node) else ""
-
-
-def _is_exit(node: ast.AST) -> bool:
-    match node:
-        case ast.Expr(ast.Call(function)):
-            return ast.unparse(function) in _EXITS
-    return False
+from .canonical import Scope
+from .lines import JUMPS, Line, is_exit
 
 
 def outermost_loop(headers: tuple[str, ...]) -> tuple[str, ...]:
@@ -31,16 +14,6 @@ def outermost_loop(headers: tuple[str, ...]) -> tuple[str, ...]:
         if header.startswith(("for ", "async for ", "while ")):
             return headers[:depth]
     return ()
-
-
-def _overlap(names: Collection[str], others: Collection[str]) -> bool:
-    """Tell whether one of the names is one of the others, or an attribute or item of it, or holds it."""
-    return any(
-        "*" in (name, other) or f"{a}.".startswith((f"{b}.", f"{b}["))
-        for name in names
-        for other in others
-        for a, b in ((name, other), (other, name))
-    )
 
 
 def _on_the_way(scope: Scope, index: int, others: Sequence[int]) -> Iterator[int]:
@@ -55,10 +28,20 @@ def _on_the_way(scope: Scope, index: int, others: Sequence[int]) -> Iterator[int
 
 
 def interfering(lines: Sequence[Line], scope: Scope) -> list[int]:
-    """Return the indexes of the scope's lines that set what these set or mutate, or mutate what these set."""
-    binds, mutates = {n for line in lines for n in line.binds}, {n for line in lines for n in line.mutates}
-    others = ((at, scope.lines[at]) for at in scope.bearing_on(binds | mutates))
-    return [at for at, o in others if _overlap(binds, o.binds | o.mutates) or _overlap(mutates, o.binds)]
+    """Return the indexes of the scope's lines that may undo what one of these sets or mutates."""
+    binds, mutates, empties, holders = (
+        set[str]().union(*map(attrgetter(what), lines)) for what in ("binds", "mutates", "empties", "holders")
+    )
+    set_within = set[str]().union(*(line.holders for line in lines if line.binds))
+
+    def interferes(other: Line) -> bool:
+        if "*" in binds or "*" in other.binds:
+            return bool(holders and other.holders)
+        is_rebound = not binds.isdisjoint(other.holders) or not holders.isdisjoint(other.binds)
+        is_mutated = not other.mutates.isdisjoint(set_within)
+        return is_rebound or is_mutated or bool(mutates & other.empties or empties & other.mutates)
+
+    return [at for at in scope.bearing_on(holders) if interferes(scope.lines[at])]
 
 
 def undoing(scope: Scope, index: int) -> Iterator[tuple[int, str]]:
@@ -85,7 +68,7 @@ def _overriding(scope: Scope, index: int, name: str) -> Iterator[int]:
     is_definition = not scope.is_function and not scope.lines[index].headers
     for at in below:
         line = scope.lines[at]
-        if at in certain and isinstance(line.node, _JUMPS):
+        if at in certain and isinstance(line.node, JUMPS):
             return
         if name in line.reads and (scope.is_function or name in line.binds):
             return
@@ -137,7 +120,7 @@ def _leaves(node: ast.AST) -> bool:
             return all(_always_leaves(case.body) for case in cases)
         case ast.Assert(test):
             return _truth(test) is False
-    return isinstance(node, _JUMPS) or _is_exit(node)
+    return isinstance(node, JUMPS) or is_exit(node)
 
 
 def _branches(node: ast.If) -> Iterator[list[ast.stmt]]:

@@ -14,7 +14,7 @@ from .log import Log, Logged, branches_and_tags, names_in
 from .repository import Blob, Changed, Repository
 
 _MOST_RELATIVES = 12
-_ON_THE_BRANCH = ("--first-parent", "-m")
+_EVERY_COMMIT = ("--no-merges", "--full-history")
 
 
 def base_commit(repository: Repository, project: str, version: str, commit: str) -> str:
@@ -103,8 +103,8 @@ class History:
         )
 
     def steps_since(self, commit: Commit, arrival: str = "") -> list[Step]:
-        """Return what the base's branch did to the patch's files since it was made, the oldest first."""
-        selection = (*_ON_THE_BRANCH, *self._past(commit, arrival))
+        """Return what the base's commits did to the patch's files since it was made, the oldest first."""
+        selection = (*_EVERY_COMMIT, *self._past(commit, arrival))
         self._fetch(self._versions(selection), "past")
         steps = []
         for change in self._changes(selection)[::-1]:
@@ -193,9 +193,9 @@ class History:
         for commit in filter(self._is_unsettled, self._commits):
             if rows := self._named(commit)[0]:
                 arrival = [*self._merges_of(rows[0].commit), rows[0].commit][0]
-                yield from self._versions((*_ON_THE_BRANCH, *self._past(commit, arrival)))
+                yield from self._versions((*_EVERY_COMMIT, *self._past(commit, arrival)))
             else:
-                yield from self._versions((*_ON_THE_BRANCH, *self._past(commit)))
+                yield from self._versions((*_EVERY_COMMIT, *self._past(commit)))
                 yield from self._versions(self._past(commit))
 
     def _past(self, commit: Commit, arrival: str = "") -> tuple[str, ...]:

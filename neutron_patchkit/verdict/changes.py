@@ -1,10 +1,11 @@
 """What a patch changes in each scope of a module."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ..syntax.canonical import MISSING, Key, Line, Member, Scope
+from ..syntax.canonical import Member, Scope
+from ..syntax.lines import Line
 
 
 class Run(NamedTuple):
@@ -46,7 +47,7 @@ def changes(old: Scope, new: Scope, path: tuple[Member, ...] = ()) -> Iterator[C
             yield from changes(old.member((name, nth)), new.member((name, nth)), (*path, (name, nth)))
 
 
-def differing(old: Sequence[Key], new: Sequence[Key]) -> Iterator[tuple[range, range]]:
+def differing(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[range, range]]:
     """Yield the indexes of each stretch in which two lists differ."""
     shorter = min(len(old), len(new))
     head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
@@ -64,14 +65,3 @@ def definitions(module: Scope, path: Sequence[Member]) -> Iterator[tuple[Scope, 
         index = scope.indexes[name][nth]
         yield scope, index
         scope = scope.inside(index)
-
-
-def helpers(module: Scope, path: Sequence[Member], callers: Sequence[Line]) -> Iterator[Scope]:
-    """Yield the functions of the module, and of the scopes at and around `path`, that these lines call."""
-    names = {call.rpartition(".")[2] for line in callers for call in line.calls}
-    for depth in range(len(path) + 1):
-        scope = module.find(path[:depth])
-        for name in sorted(names):
-            helper = scope.member((name, 0))
-            if helper is not MISSING and (*path[:depth], (name, 0)) != tuple(path):
-                yield helper

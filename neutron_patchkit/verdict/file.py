@@ -1,6 +1,7 @@
 """What one file of the base shows of a patch."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -11,9 +12,9 @@ from ..patch.match import Text, text_of
 from ..patch.model import Commit, File, FileDiff, Files, Hunk
 from ..syntax.canonical import canonical
 from ..syntax.parser import UNREADABLE
-from .model import MOST_LINES_SHOWN, Evidence, Finding, shown
+from .model import MOST_LINES_SHOWN, Evidence, Finding, quoted, shown
 from .proof import prove
-from .reversal import Reversal, places_of
+from .reversal import Reversal, has_rival, places_of
 from .similarity import best_trace, heir_of
 
 STILL_APPLIES = "the old text is still there"
@@ -102,14 +103,38 @@ def _in_text(diff: FileDiff, file: File, versions: Callable[[], _Versions | None
     if any(item.finding != "found" for item in evidence):
         return Examined(False, evidence)
     whole = versions()
-    # Another section may always have had the new text.
-    for hunk in diff.hunks if whole else ():
-        if whole and len(text.fits(hunk.reversed(), 0)) < len(text_of(whole.new).fits(hunk.reversed(), 0)):
-            detail = "the new text is there less often than in the patched file"
-            return Examined(False, [Evidence("unknown", detail, patch_line=hunk.patch_line)])
-    if not places_of(diff.hunks, text) and not (whole and whole.new.data == file.data):
-        return Examined(False, [Evidence("reworked", "the new text is there, but not clearly in its place")])
+    if whole and whole.new.data == file.data:
+        return Examined(True, evidence)
+    if reason := _doubt_of_text(diff.hunks, text, text_of(whole.new) if whole else None):
+        doubt = Evidence("reworked", f"the new text is there, but {reason}")
+        return Examined(False, [doubt], lacks_ancestor=whole is None)
     return Examined(True, evidence)
+
+
+def _doubt_of_text(hunks: Sequence[Hunk], text: Text, patched: Text | None) -> str:
+    """Return why a file that has each hunk's new text may lack the change. `patched` is its whole result."""
+    places = places_of(hunks, text)
+    if not places:
+        return "not clearly in its place"
+    in_hunks = {index + 1 for place in places for index in place}
+    known = patched.lines if patched else [text.lines[number - 1] for number in in_hunks]
+    surplus = Counter(map(str.strip, text.lines)) - Counter(map(str.strip, known))
+    # A setting's name is its first word, and a later line may set it again.
+    names = Counter(map(_first_word, text.lines)) - Counter(map(_first_word, known)) if patched else Counter()
+    for hunk in hunks:
+        for line in filter(_first_word, hunk.without(" ")):
+            if names[_first_word(line)] or (surplus[line.strip()] and line in hunk.without(" +")):
+                return f"another line is like {quoted(line.strip())}"
+        if patched and len(text.fits(hunk.reversed(), 0)) < len(patched.fits(hunk.reversed(), 0)):
+            return "less often than in the patched file"
+        if not patched and has_rival(hunk, text, lambda number: number not in in_hunks):
+            return "another place is much like its old text"
+    return ""
+
+
+def _first_word(line: str) -> str:
+    found = re.match(r"\W*?([#;]|[\w.-]+)", line)
+    return found[1].strip("#;") if found else ""
 
 
 def _in_module(diff: FileDiff, file: File, versions: Callable[[], _Versions | None]) -> Examined:
@@ -119,7 +144,7 @@ def _in_module(diff: FileDiff, file: File, versions: Callable[[], _Versions | No
         whole = versions()
         if whole and whole.new.data == file.data:
             return Examined(True, [Evidence("found", "the file is exactly the patch's result")])
-        doubt = Evidence("reworked", "this Python cannot parse the file, so only equal bytes would prove it")
+        doubt = Evidence("reworked", "this Python cannot parse a version of it, so only equal bytes would do")
         return Examined(False, [*_by_hunk(diff, text_of(file)), doubt])
 
 

@@ -70,7 +70,7 @@ def _veto(
     for path in paths:
         if path in doubted and _data(installed, path) != _data(committed, path):
             return f"{path} is not as the base's commit has it"
-    return undone_by(paths, step, sighting.later(), committed)
+    return undone_by(paths, step, arrival, sighting.later(), committed)
 
 
 def _data(files: Files, path: str) -> bytes | None:

@@ -19,6 +19,7 @@ ADVICE: dict[Verdict, str] = {
 }
 MOST_LINES_SHOWN = 12
 _WIDEST_SHOWN = 200
+_WIDEST_QUOTED = 60
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Evidence:
 class Judgement:
     verdict: Verdict
     evidence: tuple[Evidence, ...]
+
+
+def quoted(code: str) -> str:
+    """Return a statement for use in an evidence's `detail`."""
+    return f"`{code}`" if len(code) <= _WIDEST_QUOTED else f"`{code[:_WIDEST_QUOTED]}…`"
 
 
 def shown(ours: Iterable[str], theirs: Iterable[str]) -> tuple[str, ...]:

@@ -6,17 +6,19 @@ Exact text grants the proof. The lines that no hunk shows may be the base's own,
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from keyword import iskeyword
 
 from ..patch.match import Text, place, text_of
 from ..patch.model import File, Hunk, encode
-from ..syntax.canonical import MISSING, Line, Scope, canonical
-from ..syntax.flow import interfering, jump_of, undoing
-from .changes import Change, changes, definitions, helpers
-from .model import Evidence, shown
-from .proof import marks
+from ..syntax.canonical import MISSING, Scope, canonical
+from ..syntax.flow import interfering, undoing
+from ..syntax.lines import Line
+from .changes import Change, changes, definitions
+from .doubts import marks, taken_out, with_helpers
+from .model import Evidence, quoted, shown
 
 _NAMED = re.compile(r"\s*(?:class|def|async def) (\w+)")
 _SOFT_KEYWORDS = ("case", "match", "type")
@@ -33,6 +35,26 @@ def places_of(hunks: Sequence[Hunk], text: Text) -> list[range] | None:
         found.append(range(start, start + len(hunk.new)))
         offset, floor = start - hunk.new_start, found[-1].stop - hunk.trailing_context
     return found
+
+
+def has_rival(hunk: Hunk, text: Text, is_candidate: Callable[[int], bool]) -> bool:
+    """Tell whether the lines with these numbers hold half of the hunk's old text, whatever the arguments."""
+    fixed = {start + step for start in text.fits(hunk.reversed(), 0) for step in range(len(hunk.new))}
+    old = [_without_arguments(line) for line in hunk.old]
+    _, shared = _outline_of(text).nearest(
+        old, hunk.old_start, counts=lambda at: at not in fixed and is_candidate(at + 1)
+    )
+    return 2 * shared >= sum(bool(line.strip()) for line in old) > 0
+
+
+@lru_cache(maxsize=32)
+def _outline_of(text: Text) -> Text:
+    return Text([*map(_without_arguments, text.lines)])
+
+
+def _without_arguments(line: str) -> str:
+    """Return the line up to its first bracket. Empty if it is only punctuation, which tells nothing."""
+    return line.partition("(")[0] if re.search(r"\w", line) else ""
 
 
 class Reversal:
@@ -66,7 +88,7 @@ class Reversal:
             if not _only_sets_constants(change) and self._hidden(change.new):
                 return False
             for scope, index in self._lines_at_stake(change):
-                jumps = [at for at in scope.bearing_on() if jump_of(scope.lines[at])]
+                jumps = [at for at in scope.bearing_on() if scope.lines[at].jump]
                 others = {*jumps, *interfering([scope.lines[index]], scope)} - {index}
                 if scope.lines[index].headers or not self._shown.issuperset(map(scope.number, others)):
                     return False
@@ -92,11 +114,15 @@ class Reversal:
 
     def _survivors(self, change: Change) -> Iterator[Evidence]:
         """Yield a doubt if something that the patch takes out stands among the hidden lines."""
-        if dropped := marks(change.removed) - marks(change.added):
-            hidden = self._hidden(change.new)
-            hidden += [line for helper in helpers(self._module, change.path, hidden) for line in helper.lines]
-            if left := dropped & marks(hidden):
-                detail = f"{change.name} has the change, but also `{min(left)}`, which the patch removes"
+        # A moved `return` or header is common enough to be among them by chance.
+        kept = {line.text for line in change.added if not line.calls}
+        if dropped := taken_out(change) - kept:
+            called = with_helpers(change.new.lines, self._module, change.path)[len(change.new.lines) :]
+            hidden = {*self._hidden(change.new), *called}.difference(change.added)
+            if left := dropped & marks(hidden).keys():
+                detail = (
+                    f"{change.name} has the change, but also {quoted(min(left))}, which the patch removes"
+                )
                 yield Evidence("reworked", detail)
 
     def _misplacement(self, hunk: Hunk, lines: range) -> str:
@@ -117,18 +143,8 @@ class Reversal:
                     return "inside a string"
             elif scope.number(index) in self._shown or named == line.defines:
                 region = scope.numbers(line.node, index)
-        return "another place is much like its old text" if self._has_rival(hunk, region) else ""
-
-    def _has_rival(self, hunk: Hunk, region: range) -> bool:
-        """Tell whether these lines of the file hold half of the hunk's old text, away from its new."""
-        starts = self._text.fits(hunk.reversed(), 0)
-        fixed = {start + step + 1 for start in starts for step in range(len(hunk.new))}
-
-        def counts(index: int) -> bool:
-            return index + 1 in region and index + 1 not in self._shown and index + 1 not in fixed
-
-        _, shared = self._text.nearest(hunk.old, hunk.old_start, counts=counts)
-        return 2 * shared >= sum(bool(line.strip()) for line in hunk.old) > 0
+        has_twin = has_rival(hunk, self._text, lambda number: number in region and number not in self._shown)
+        return "another place is much like its old text" if has_twin else ""
 
 
 def _only_sets_constants(change: Change) -> bool:

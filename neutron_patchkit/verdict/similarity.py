@@ -131,10 +131,13 @@ def _names(lines: list[str]) -> set[str]:
 
 
 def heir_of(deletion: FileDiff, others: Files) -> str:
-    """Return the file that has most of a deleted file's lines, if there is one."""
+    """Return the file that has most of a deleted file's lines, or the package that took its name."""
     lines = {line.strip().encode(errors="surrogateescape") for hunk in deletion.hunks for line in hunk.old}
     lines = {line for line in lines if line and not line.startswith((b"#", b"import ", b"from "))}
+    package = deletion.path.removesuffix(".py") + "/__init__.py"
     for path, file in others.items():
+        if path == package:
+            return path
         if lines and 2 * len(lines.intersection(map(bytes.strip, file.data.splitlines()))) > len(lines):
             return path
     return ""

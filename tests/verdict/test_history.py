@@ -314,8 +314,9 @@ def functions(first, second):
     [
         (functions("use(x, limit)", "use(x, 2)\n    if x.is_old:\n        use(x, 64)"), True),
         (functions("use(x, limit)", "use(x, 64)"), False),
+        (functions("use(x, limit)", "log(x)\n    use(x, 64)"), False),
     ],
-    ids=["a statement like its old form", "a function back in its old form"],
+    ids=["a statement like its old form", "a function back in its old form", "its old code and more"],
 )
 def test_only_exact_evidence_overrules_history(later, is_proved, upstream, verdict, patchkit):
     upstream.commit({"pkg/conf.py": functions("use(x, 64)", "use(x, 64)")})
@@ -326,3 +327,28 @@ def test_only_exact_evidence_overrules_history(later, is_proved, upstream, verdi
     assert f"{rework[:10]} changed its lines: Rework" in [
         item["detail"] for item in evidence(patchkit, upstream)
     ]
+
+
+def test_a_guard_that_a_later_merge_lost_is_not_contained(upstream, verdict):
+    upstream.commit({"pkg/conf.py": functions("use(x)", "use(x)")})
+    upstream.git("branch", "feature")
+    upstream.commit({"pkg/conf.py": functions("check(x)\n    use(x)", "use(x)")}, "Fix")
+    project({"fix.patch": upstream.export()})
+    upstream.git("checkout", "-q", "feature")
+    upstream.commit({"pkg/conf.py": functions("use(x, check)", "use(x)")})
+    upstream.git("checkout", "-q", "master")
+    upstream.git("merge", "-q", "-X", "theirs", "-m", "Merge", "feature")
+    assert verdict() != "contained"
+
+
+def test_the_report_lists_what_upstream_did_to_a_fix_that_only_history_proves(upstream, patchkit):
+    project({"fix.patch": f"{CHANGE_ID}\n\n{FIX}"})
+    land_and_rework(upstream)
+    run = patchkit("bump-check", upstream.tree("HEAD"), "--upstream", upstream.path, expect=1)
+    assert "changed its lines: Make it an option" in run.out
+
+
+def test_add_knows_from_history_that_the_base_has_a_reworked_commit(upstream, patchkit):
+    fix = land_and_rework(upstream)
+    project({}, base=upstream.tree("HEAD"))
+    assert "the base already has" in patchkit("add", fix, "--upstream", upstream.path, expect=1).err

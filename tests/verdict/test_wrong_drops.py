@@ -108,6 +108,71 @@ def test_it_is_not_contained(case, has_ancestor):
     assert verdict(old, new, base, has_ancestor=has_ancestor) != "contained"
 
 
+def method(name, body):
+    return indent(function(name, body), "    ")
+
+
+DENY = "if not admin:|>raise Forbidden()"
+AROUND = f"{FAR}|{{}}|{FAR.replace('step', 'then')}".format
+FAR_FROM_THE_HUNKS = {
+    "the other of two definitions was removed": (
+        function("check", "a()") + FILLER + function("check", "b()"),
+        function("check", "a()") + FILLER,
+        function("check", "b()") + FILLER,
+    ),
+    "the removed call moved into a helper that was called already": (
+        function("prepare", "a()") + between(f"prepare()|{FLUSH}"),
+        function("prepare", "a()") + between("prepare()"),
+        function("prepare", f"a()|{FLUSH}") + between("prepare()"),
+    ),
+    "the removed method moved to a parent": (
+        f"class M:\n    x = 1\nclass P(M):\n{method('a', FAR)}{method('allowed', 'return 1')}",
+        f"class M:\n    x = 1\nclass P(M):\n{method('a', FAR)}",
+        f"class M:\n{method('allowed', 'return 1')}class P(M):\n{method('a', FAR)}",
+    ),
+    "a subclass has the old code": (
+        f"class P:\n{method('f', AROUND(FLUSH))}",
+        f"class P:\n{method('f', AROUND(PLUG))}",
+        f"class P:\n{method('f', AROUND(PLUG))}class Q(P):\n{method('f', FLUSH)}",
+    ),
+    "what is taken out is put back": (
+        between(AROUND("pass")),
+        between(AROUND("headers.pop(TOKEN)")),
+        between(AROUND("headers.pop(TOKEN)") + "|headers.update(ctx.headers)"),
+    ),
+    "the base lacks an import that the fix needs": (
+        "import db\n" + between(AROUND(PLUG)),
+        "import db\n" + between(AROUND("db.lock()")),
+        "import os\n" + between(AROUND("db.lock()")),
+    ),
+    "the guard is fed a constant": (
+        between("admin = ctx.is_admin|" + AROUND("pass")),
+        between("admin = ctx.is_admin|" + AROUND(DENY)),
+        between("admin = True|" + AROUND(DENY)),
+    ),
+    "a return comes between the value and its use": (
+        between(AROUND("name = 1")),
+        between(AROUND("name = 2")),
+        between(AROUND("name = 2") + "|if port:|>return"),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FAR_FROM_THE_HUNKS)
+def test_the_old_file_shows_that_it_is_not_contained(case):
+    old, new, base = FAR_FROM_THE_HUNKS[case]
+    assert verdict(old, new, new, has_ancestor=True) == "contained"
+    assert verdict(old, new, base, has_ancestor=True) != "contained"
+
+
+def test_a_twin_is_no_proof_while_the_method_is_there_with_other_arguments():
+    steps = "z()|a(ctx)|b(ctx)|c(ctx)|{}d(ctx)|e(ctx)|f(ctx)|return 1".format
+    twin = method("v6", steps("enforce(ctx)|"))
+    old, new = (f"class P:\n{method('v4', steps(line))}{twin}" for line in ("", "enforce(ctx)|"))
+    base = f"class P:\n{method('v4', steps('').replace('ctx', 'context'))}{twin}"
+    assert verdict(old, new, base, has_ancestor=False) != "contained"
+
+
 def judged(patchkit, old, new, base, path="pkg/m.py"):
     project({"fix.patch": diff(old, new, path)}, base=write("old", {**PACKAGE, path: old}))
     run = patchkit("bump-check", write("new", {**PACKAGE, path: base}), "--json", expect=None)
@@ -126,6 +191,33 @@ def test_a_section_that_always_had_the_whole_new_text_proves_nothing(patchkit):
     twin = module(section("rpc", "tls = on|"))
     old, new = (module(section("api", line)) + twin for line in ("", "tls = on|"))
     assert judged(patchkit, old, new, twin, "pkg/a.ini") != "contained"
+
+
+@pytest.mark.parametrize(
+    ("removed", "added", "later"), [("sh: root|", "", "sh: root"), ("tls = off|", "tls = on|", "tls = no")]
+)
+def test_a_setting_must_not_come_again_further_down(removed, added, later, patchkit):
+    old, new = (module(f"a = 1|b = 2|c = 3|{line}d = 4|e = 5|f = 6|g = 7") for line in (removed, added))
+    assert judged(patchkit, old, new, f"{new}h = 8\n", "pkg/a.ini") == "contained"
+    assert judged(patchkit, old, new, f"{new}{later}\n", "pkg/a.ini") != "contained"
+
+
+def test_a_deleted_module_must_not_have_become_a_package(patchkit):
+    project({"fix.patch": diff(between(PLUG), None, "pkg/m.py")})
+    write("new", {**PACKAGE, "pkg/m/__init__.py": "from .a import *\n"})
+    assert patchkit("bump-check", "new", "--json", expect=1).json["patches"][0]["verdict"] == "ambiguous"
+
+
+def test_a_review_shows_the_patchs_own_line_under_a_new_header(patchkit):
+    old, new = (function("f", f"{FAR}|{AROUND(f'return {limit}')}") for limit in (64, 2))
+    base = function(
+        "f", "with lock:|" + "|".join(f">{line}" for line in f"{FAR}|{AROUND('return 64')}".split("|"))
+    )
+    judged(patchkit, old, new, base)
+    lines = [
+        line.strip() for line in patchkit("bump-check", "new", expect=1).out.splitlines() if " | " in line
+    ]
+    assert lines == ["patch | return 2", "base  |     return 64", "base  | with lock:"]
 
 
 def test_source_that_cannot_be_parsed_is_proved_only_by_equal_bytes(patchkit):
