@@ -35,9 +35,10 @@ def judge_commit(commit: Commit, files: Files, ancestor: Callable[[], Files | No
     problems = apply_commit(commit, {path: files[path] for path in commit.paths if path in files})
     if not problems:
         return _needed(diffs)
-    verdict = _weigh(commit, files, parts, problems)
+    in_code = [problem for problem in problems if any(problem.path in diff.paths for diff in diffs)]
+    verdict = _weigh(commit, files, parts, in_code)
     if verdict != "likely-contained":
-        evidence += _obstacles(problems, evidence)
+        evidence += _obstacles(in_code or problems, evidence)
     if any(part.lacks_ancestor for part in parts) and verdict in ("likely-contained", "ambiguous"):
         remedy = (
             "the whole files that it was made for may settle this: set `base` to them, or give --upstream"
@@ -97,8 +98,7 @@ def _needed(diffs: list[FileDiff]) -> Judgement:
 def _weigh(commit: Commit, files: Files, parts: list[Examined], problems: list[Problem]) -> Verdict:
     """Return the verdict on a commit that is not proved and does not apply."""
     findings = {item.finding for part in parts if part.changes_code for item in part.evidence}
-    paths = {diff.path for diff in runtime_diffs(commit)}
-    kinds = {problem.kind for problem in problems if problem.path in paths}
+    kinds = {problem.kind for problem in problems}
     if "undone" in findings or ("both-ways" in findings and findings <= {"both-ways", "found"}):
         return "ambiguous"
     if {"found", "absent"} <= findings:
