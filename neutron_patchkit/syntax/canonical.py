@@ -198,7 +198,10 @@ def _table(
         for key, value in zip(table.keys, table.values, strict=True):
             entry = ast.Dict([key], [value])
             lines.append(Line(inner, ast.unparse(entry)[1:-1], value, entry))
-            lines[-1].binds = {f"{name}[{ast.unparse(key)}]" if key else name}
+            if key:
+                lines[-1].binds = {f"{name}[{ast.unparse(key)}]"}
+            else:
+                lines[-1].mutates = {name}
     else:
         for item in table.elts:
             lines.append(Line(inner, ast.unparse(item), item, item))

@@ -56,7 +56,7 @@ def undoing(scope: Scope, index: int) -> Iterator[tuple[int, str]]:
             is_in_else = f"{above.text} else" in line.headers
             if _truth(above.node.test) is is_in_else:
                 yield at, "it is in a branch that never runs"
-    for name in line.binds:
+    for name in sorted(line.holders) if line.binds else ():
         yield from ((at, "a later statement overrides it") for at in _overriding(scope, index, name))
 
 

@@ -82,6 +82,8 @@ class Reversal:
 
     def shows_all(self) -> bool:
         """Tell whether the hunks show every line that bears on the change, so no old file could say more."""
+        if len(self._places) > sum(len(change.runs) for change in self.changes):
+            return False  # a hunk that changes no code here may have been made for code
         for change in self.changes:
             if len(change.path) > 1:
                 return False  # another class may have a method just like it
@@ -135,13 +137,12 @@ class Reversal:
         starts_at_margin = any(re.match(r"[^\s#]", line) for line in hunk.lines[: hunk.leading_context + 1])
         if hunk.heading and not is_under_heading and not starts_at_margin:
             return f"not under `{hunk.heading}`"
+        if _is_in_a_string(lines, around, self._module) and _may_be_code(hunk):
+            return "inside a string"
         region = range(1, len(self._text.lines) + 1)
         for scope, index in around:
             line = scope.lines[index]
-            if not line.defines:
-                if _may_be_quoted_code(hunk, lines, scope, index):
-                    return "inside a string"
-            elif scope.number(index) in self._shown or named == line.defines:
+            if line.defines and (scope.number(index) in self._shown or named == line.defines):
                 region = scope.numbers(line.node, index)
         has_twin = has_rival(hunk, self._text, lambda number: number in region and number not in self._shown)
         return "another place is much like its old text" if has_twin else ""
@@ -166,13 +167,31 @@ def _around(scope: Scope, number: int) -> Iterator[tuple[Scope, int]]:
                 yield from _around(scope.inside(index), number)
 
 
-def _may_be_quoted_code(hunk: Hunk, lines: range, scope: Scope, index: int) -> bool:
-    """Tell whether the line holds the whole hunk in a string, although the hunk could be of code."""
-    strings = (n for n in scope.lines[index].nodes if isinstance(n, ast.Constant | ast.JoinedStr))
-    extents = (scope.numbers(node, index) for node in strings)
-    is_quoted = any(extent.start <= lines.start and lines.stop < extent.stop - 1 for extent in extents)
-    has_quotes = re.search(r"\"{3}|'{3}", "".join(hunk.lines))
-    return is_quoted and (bool(has_quotes) or not any(map(_is_prose, hunk.lines)))
+def _is_in_a_string(lines: range, around: list[tuple[Scope, int]], module: Scope) -> bool:
+    """Tell whether one string holds all these lines. `around` is what holds the first that changes."""
+    scope = module
+    for owner, index in around:
+        line = owner.lines[index]
+        strings = (node for node in line.nodes if isinstance(node, ast.Constant | ast.JoinedStr))
+        extents = [owner.numbers(node, index) for node in strings]
+        if any(extent.start <= lines.start and lines.stop < extent.stop - 1 for extent in extents):
+            return True
+        if line.defines:
+            scope = owner.inside(index)
+        elif any(
+            lines.start + 1 in owner.numbers(node, index) for node in line.nodes if isinstance(node, ast.expr)
+        ):
+            return False
+    # The canonical form has no line for a string that stands alone.
+    indexes = range(len(scope.lines))
+    first, last = (bisect_right(indexes, edge, key=scope.number) for edge in (lines.start, lines.stop))
+    return first == last and all(hasattr(owner.lines[index].node, "body") for owner, index in around)
+
+
+def _may_be_code(hunk: Hunk) -> bool:
+    if all(line.lstrip()[:1] in "#" for line in hunk.lines):
+        return False
+    return bool(re.search(r"\"{3}|'{3}", "".join(hunk.lines))) or not any(map(_is_prose, hunk.lines))
 
 
 def _is_prose(line: str) -> bool:

@@ -24,6 +24,7 @@ GUARDED = "policy.enforce(ctx, port)|self.db.delete(ctx, port)"
 URL = 'return f"{{port.split("#")[0]}}/{}"'.format
 FILLER = "".join(function(name, "pass") for name in "ab")
 FAR = "|".join(f"step_{number}()" for number in range(5))
+ITEMS = "|".join(f"a.N{number}," for number in range(5))
 RULES = "".join(f"    Rule(\n        name='{name}',\n        check={{0}},\n    ),\n" for name in "abc")
 
 CASES = {
@@ -87,6 +88,20 @@ CASES = {
         between("self.db.delete(ctx, port)", "v4") + between(GUARDED, "v6"),
         between(GUARDED, "v4") + between(GUARDED, "v6"),
         "from pkg.v4 import v4\n\n\n" + between(GUARDED, "v6"),
+    ),
+    "the table is quoted out, and its import is there": (
+        module(f"import a|{FAR}|{FAR}|T = [|{ITEMS}|{ITEMS}|]"),
+        module(f"import a, b|{FAR}|{FAR}|T = [|{ITEMS}|b.X,|{ITEMS}|]"),
+        module(f"import a, b|{FAR}|{FAR}|'''|T = [|{ITEMS}|b.X,|{ITEMS}|]|'''"),
+    ),
+    "the table is set again": (
+        module(f"T = [|{ITEMS}|{ITEMS}|]"),
+        module(f"T = [|{ITEMS}|b.X,|{ITEMS}|]"),
+        module(f"T = [|{ITEMS}|b.X,|{ITEMS}|]|T = None"),
+    ),
+    "the statement is quoted out": tuple(
+        function("f", f"{quote}go(|{ITEMS}|{item}{ITEMS}|)|{quote}done()")
+        for item, quote in (("", ""), ("safe,|", ""), ("safe,|", "'''|"))
     ),
     "a change follows nested quotes in an f-string": tuple(
         function("url", URL(version)) + FILLER + function("wait", f"return ctx.get('timeout', {seconds})")
