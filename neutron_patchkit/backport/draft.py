@@ -5,11 +5,9 @@ from pathlib import Path
 from ..fs.edits import Edits
 from ..patch.listing import with_patches
 from ..patch.model import Series
-from ..project.breakage import series_beside
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
-from ..trees import Tree
 from . import sources
 from .bringing import fit_with_prerequisites, name_prerequisites
 from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, without_spent
@@ -21,8 +19,8 @@ from .routing import uses_of
 class Draft:
     def __init__(self, targets: list[Target], options: AddOptions) -> None:
         self._targets, self._options = targets, options
-        self._uses: dict[tuple[str, str, Path], tuple[Series, Tree]] = {}
-        self._inputs: list[tuple[sources.Source, Series, Tree]] = []
+        self._uses: dict[tuple[str, str, Path], tuple[Series, Target]] = {}
+        self._inputs: list[tuple[sources.Source, Series, Target]] = []
         self.fitted: list[Fitted] = []
         self.notes: list[str] = []
         self.skipped: list[str] = []
@@ -33,9 +31,9 @@ class Draft:
         uses = uses_of(source, self._targets, self._options.upstream)
         refusals = []
         # An image whose base has the change is passed over, as long as another needs it.
-        for series, tree in uses:
+        for series, target in uses:
             try:
-                fitted = self._fit(source, self._as_drafted(series), tree)
+                fitted = self._fit(source, self._as_drafted(series), target)
             except AlreadyInBase as refusal:
                 refusals.append(refusal)
                 continue
@@ -45,19 +43,19 @@ class Draft:
             return
         raise refusals[0]
 
-    def _fit(self, source: str, series: Series, tree: Tree) -> list[Fitted]:
-        found = sources.fetch(source, series, tree.open(series.package)[0], self._options)
+    def _fit(self, source: str, series: Series, target: Target) -> list[Fitted]:
+        found = sources.fetch(source, series, target.tree.open(series.package)[0], self._options)
         if found is None:
             self.skipped.append("The copy has no edits that the series lacks.")
             return []
         try:
             if self._options.replace:
-                return [fit_in_place(found, series, tree, self._options)]
-            fitted = fit_with_prerequisites(found, series, tree, self._options)
+                return [fit_in_place(found, series, target, self._options)]
+            fitted = fit_with_prerequisites(found, series, target, self._options)
         except AlreadyInSeries as duplicate:
             self.skipped.append(duplicate.message)
             return []
-        self._inputs.append((found, series, tree))
+        self._inputs.append((found, series, target))
         return fitted
 
     def _as_drafted(self, series: Series) -> Series:
@@ -68,13 +66,13 @@ class Draft:
     def refuse_unless_it_builds(self) -> None:
         """Raise unless each changed series can be shipped on every base that it serves."""
         try:
-            for series, tree in self._uses.values():
-                needed = without_spent(self._as_drafted(series), tree)
-                for copy in tree.open(series.package):
-                    self.notes += plan_copy(needed, copy, beside=series_beside(series)).notes
+            for series, target in self._uses.values():
+                needed = without_spent(self._as_drafted(series), target)
+                for copy in target.tree.open(series.package):
+                    self.notes += plan_copy(needed, copy, beside=target.beside(series)).notes
         except BrokenCode as broken:
-            for source, series, tree in self._inputs:
-                name_prerequisites(broken, source, series, tree, self._options)
+            for source, series, target in self._inputs:
+                name_prerequisites(broken, source, series, target, self._options)
             raise
 
     def edits(self) -> Edits:

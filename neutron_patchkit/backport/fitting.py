@@ -13,13 +13,12 @@ from ..patch.problems import ApplyError
 from ..patch.scope import is_excluded
 from ..patch.scoping import scoped
 from ..patch.series import SeriesLine, line_of, parse_patch
-from ..project.breakage import series_beside
 from ..project.dropping import Dropping
 from ..project.entry_verdicts import with_entry_points
 from ..project.judging import files_for, verdicts_on
 from ..project.needed import still_needed
 from ..project.old_base import bases_of
-from ..trees import Tree
+from ..project.targets import Target
 from ..trees.base import Installed
 from ..verdict.series import judge_series
 from .carry import Carried, carry
@@ -55,23 +54,23 @@ class Fitted(NamedTuple):
 
 
 def fit(
-    source: Source, series: Series, tree: Tree, options: AddOptions, in_place_of: Patch | None = None
+    source: Source, series: Series, target: Target, options: AddOptions, in_place_of: Patch | None = None
 ) -> Fitted:
     """Return the source as the series' last patch, merged if it does not apply. The series is not saved."""
     old = in_place_of
-    copy = tree.open(series.package)[0]
+    copy = target.tree.open(series.package)[0]
     if old:
         patch = parse_patch(source.data, line_of(old)._replace(name=""), Path(source.where), series.package)
-        refuse_wrong_levels(replace(series, patches=(patch,)), copy.read, tree.name)
+        refuse_wrong_levels(replace(series, patches=(patch,)), copy.read, target.tree.name)
     else:
         patch = _read_new(source, series, copy, options)
     name = old.name if old else file_name(options.name, source.filename, patch, series)
     patch = patch._replace(name=name, path=series.folder / name)
     whole = scoped(replace(series, patches=(*series.patches, patch)), copy)
     patch, files = whole.patches[-1], files_for(whole, copy)
-    state, problems = apply_series(scoped(still_needed(series, tree)[0], copy), files)
+    state, problems = apply_series(scoped(still_needed(series, target)[0], copy), files)
     if problems:  # a patch that this run added for another image is not yet known to be shared
-        state, problems = apply_series(scoped(without_spent(series, tree), copy), files)
+        state, problems = apply_series(scoped(without_spent(series, target), copy), files)
     alone = replace(series, patches=(patch,))
     verdict = with_entry_points(
         alone, copy, judge_series(alone, state, ancestor_of=lambda commit: source.ancestor(commit, ()))
@@ -82,15 +81,17 @@ def fit(
     if not old:
         refuse_if_taken(patch, source.data, series)
     if outside := list(unshippable(patch, series.package)):
-        raise ApplyError(outside, tree.name)
+        raise ApplyError(outside, target.tree.name)
     if is_idle(patch):
-        raise ApplyError([nothing_to_apply(patch, series.package)], tree.name)
+        raise ApplyError([nothing_to_apply(patch, series.package)], target.tree.name)
     if problems:
-        raise ApplyError(problems, f"{tree.name}, before {name} is added")
+        raise ApplyError(problems, f"{target.tree.name}, before {name} is added")
     if verdict not in ("needed", "contained") and source.origin and _is_in_history(patch, source.origin):
         verdict = next(verdicts_on(alone, [copy], source.origin.repository, [])).verdict
     if verdict == "contained":
-        raise AlreadyInBase(f"the base already has {name}", where=tree.name, hint="there is nothing to carry")
+        raise AlreadyInBase(
+            f"the base already has {name}", where=target.tree.name, hint="there is nothing to carry"
+        )
 
     notes = (*source.notes, *patch.notes)
     failing = apply_patch(patch, dict(state))
@@ -98,9 +99,9 @@ def fit(
         lacks_imports(each, source.ancestor(each, ()), state) for each in patch.commits[:1]
     ):
         return Fitted(_with_patch(series, patch), patch, source.data, notes)
-    merged = _merge(patch, state, copy, source, options, series_beside(series))
+    merged = _merge(patch, state, copy, source, options, target.beside(series))
     if not merged.data:
-        raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=tree.name)
+        raise Refusal(f"merging {name} changes nothing, so the base seems to have it", where=target.tree.name)
     patch = _read_again(patch, merged.data, series)
     notes += ("the patch did not apply as it was, so it was adapted by a three-way merge", *merged.notes)
     return Fitted(_with_patch(series, patch), patch, merged.data, notes, True, (*merged.folders,))
@@ -153,11 +154,17 @@ def _with_patch(series: Series, patch: Patch) -> Series:
     return replace(series, patches=(*by_name.values(),))
 
 
-def without_spent(series: Series, tree: Tree) -> Series:
+def without_spent(series: Series, target: Target) -> Series:
     """Return the series without the patches that this base has, if other images use the series too."""
-    is_shared = bool(Dropping([series]).other_users(series))
+    is_shared = bool(Dropping(target.settings, [series]).other_users(series))
     verdicts = (
-        verdicts_on(series, tree.open(series.package), series.package.upstream, [], bases_of(series))
+        verdicts_on(
+            series,
+            target.tree.open(series.package),
+            series.package.upstream,
+            [],
+            bases_of(target.settings, series),
+        )
         if is_shared
         else ()
     )

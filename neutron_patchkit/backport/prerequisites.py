@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..patch.apply import unshippable
 from ..patch.model import Package, Patch, Series
 from ..patch.scope import is_migration
-from ..trees import Tree
+from ..project.targets import Target
 from . import search
 from .fitting import without_spent
 from .options import AddOptions
@@ -38,12 +38,14 @@ class Needs(NamedTuple):
         return [heading + listed, *self.remarks] if count else self.remarks
 
 
-def needs_of(origin: Origin, series: Series, tree: Tree, options: AddOptions) -> Needs:
+def needs_of(origin: Origin, series: Series, target: Target, options: AddOptions) -> Needs:
     """Return the fewest earlier commits found with which the fix merges after the series, and can run."""
     if not origin.base:
         return Needs([], ["no prerequisites were sought, as the base's commit is unknown"])
     package = series.package
-    rehearsal = Rehearsal(origin, without_spent(series, tree), tree.open(package)[0], options)
+    rehearsal = Rehearsal(
+        origin, without_spent(series, target), target.tree.open(package)[0], target.beside(series), options
+    )
 
     def cost(chosen: search.Chosen) -> int:
         return sum(_COST_OF_UNSHIPPABLE if _outside(rehearsal.patch(each), package) else 1 for each in chosen)

@@ -12,11 +12,9 @@ from ..patch.model import Patch, Series
 from ..patch.scoping import scoped
 from ..patch.series import with_contents
 from ..project.assessment import Assessment
-from ..project.breakage import series_beside
 from ..project.judging import files_for, verdicts_on
 from ..project.old_base import bases_of
-from ..project.settings import settings_of
-from ..project.targets import targets_of
+from ..project.targets import Target
 from ..shipping.bringers import naming_bringers
 from ..shipping.plan import refuse_broken
 from ..trees import Tree
@@ -63,10 +61,12 @@ class Rebase:
         for target in self._assessment.targets:
             for series in (each for each in target.series if each.patches):
                 refused: dict[str, str] = {}
-                own = self._carry(series, target.tree, total.contents, refused)
-                while unfit := self._unfit_for_others(series, total.contents | own.contents, own.contents):
+                own = self._carry(series, target, total.contents, refused)
+                while unfit := self._unfit_for_others(
+                    series, target, total.contents | own.contents, own.contents
+                ):
                     refused |= unfit
-                    own = self._carry(series, target.tree, total.contents, refused)
+                    own = self._carry(series, target, total.contents, refused)
                 total = Rebased(
                     total.contents | own.contents,
                     total.emptied + own.emptied,
@@ -78,12 +78,12 @@ class Rebase:
         return total
 
     def _carry(
-        self, series: Series, tree: Tree, earlier: Mapping[Path, bytes], refused: Mapping[str, str]
+        self, series: Series, target: Target, earlier: Mapping[Path, bytes], refused: Mapping[str, str]
     ) -> Rebased:
         """Merge one series. `earlier` has the patches that were already rewritten for another image."""
-        copy, result = tree.open(series.package)[0], Rebased()
+        copy, result = target.tree.open(series.package)[0], Rebased()
         installed = scoped(series, copy)
-        base, beside = files_for(installed, copy), series_beside(series)
+        base, beside = files_for(installed, copy), target.beside(series)
         state, unsettled = dict(base), dict[str, str]()
         upstream = self._upstream or series.package.upstream
         ancestors = Ancestors(installed, self._old_bases.get(series.image), upstream, result.notes)
@@ -140,15 +140,16 @@ class Rebase:
             raise Refusal(f"it waits for {waits_for}")
 
     def _unfit_for_others(
-        self, series: Series, contents: Mapping[Path, bytes], rewritten: Collection[Path]
+        self, series: Series, target: Target, contents: Mapping[Path, bytes], rewritten: Collection[Path]
     ) -> dict[str, str]:
         """Return the rewritten patches that another image could no longer take, each with the reason."""
         unfit = {}
         for other in self._assessment.dropping.other_users(series) if rewritten else []:
-            tree = self._trees.get(other.image) or settings_of(series).image(other.image).tree()
             new = with_contents(other, contents)
-            copies = targets_of(new, tree)[0].tree.open(new.package)
-            verdicts = verdicts_on(new, copies, self._upstream or new.package.upstream, [], bases_of(new))
+            copies = target.with_series(new, self._trees.get(other.image)).tree.open(new.package)
+            verdicts = verdicts_on(
+                new, copies, self._upstream or new.package.upstream, [], bases_of(target.settings, new)
+            )
             for patch, verdict in zip(new.patches, verdicts, strict=True):
                 if patch.path in rewritten and verdict.action == "review":
                     unfit[patch.name] = f"{series.image} and {other.image} need it in different forms"

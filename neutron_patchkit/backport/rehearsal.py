@@ -14,7 +14,6 @@ from ..patch.changeset import changes_between
 from ..patch.model import Commit, File, FileDiff, Patch, Series
 from ..patch.scope import is_test
 from ..patch.series import SeriesLine, parse_patch
-from ..project.breakage import series_beside
 from ..project.judging import files_for
 from ..shipping.plan import refuse_broken
 from ..syntax.faults import BrokenCode, Fault
@@ -60,7 +59,9 @@ def _surely_conflicts(diff: FileDiff, files: dict[str, File]) -> bool:
 class Rehearsal:
     """Each merge is made once, however many trials share it."""
 
-    def __init__(self, origin: Origin, series: Series, copy: Installed, options: AddOptions) -> None:
+    def __init__(
+        self, origin: Origin, series: Series, copy: Installed, beside: list[Series], options: AddOptions
+    ) -> None:
         self._origin, self._series, self._copy, self._options = origin, series, copy, options
         carried = [name for _, commit in series.commits() for name in commit.upstream_ids + commit.change_ids]
         self.earlier = Earlier(origin.repository, origin.commit, origin.base, carried)
@@ -68,7 +69,7 @@ class Rehearsal:
         self.unreadable: dict[str, str] = {}
         """The commits that cannot be patches, each with the reason."""
         self._base = apply_series(series, files_for(series, copy))[0]
-        self._read, self._beside = series.paths, series_beside(series)
+        self._read, self._beside = series.paths, beside
         self._patches: dict[str, Patch] = {}
         self._merges: dict[tuple[str, int, tuple[tuple[str, File], ...]], State | None] = {}
         self.outcome = cache(self._outcome)

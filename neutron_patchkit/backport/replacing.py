@@ -6,30 +6,30 @@ from pathlib import Path
 from ..errors import PatchkitError, Refusal
 from ..patch.model import Package, Patch, Series, decode, encode
 from ..patch.series import SeriesLine, parse_patch
-from ..project.settings import settings_of
-from ..trees import Tree
+from ..project.model import Project
+from ..project.targets import Target
 from .duplicates import before, patch_named, replaced_by
 from .fitting import AlreadyInSeries, Fitted, fit
 from .options import AddOptions
 from .sources import Source
 
 
-def fit_in_place(source: Source, series: Series, tree: Tree, options: AddOptions) -> Fitted:
+def fit_in_place(source: Source, series: Series, target: Target, options: AddOptions) -> Fitted:
     """Return the source under the name and options of the patch that it replaces, fitted to that place."""
     if options.name:
         old = patch_named(options.name, series)
     else:
         new = parse_patch(source.data, SeriesLine(source.filename), Path(source.where), series.package)
         old = replaced_by(new, series)
-    _refuse_if_it_serves_another_package(old, series)
+    _refuse_if_it_serves_another_package(old, series, target.settings)
     source = source._replace(data=_at_strip_of(old, source, series.package))
-    fitted = fit(source, before(old, series), tree, options, in_place_of=old)
+    fitted = fit(source, before(old, series), target, options, in_place_of=old)
     if fitted.patch.sha256 == old.sha256:
         raise AlreadyInSeries(f"The series already has this change, as {old.name}.")
     return fitted._replace(series=fitted.onto(series), is_replacement=True)
 
 
-def _refuse_if_it_serves_another_package(old: Patch, series: Series) -> None:
+def _refuse_if_it_serves_another_package(old: Patch, series: Series, settings: Project) -> None:
     """Refuse to replace a patch that another package uses too.
 
     Only one package's part is fitted, so another's would be lost or go unchecked.
@@ -38,9 +38,7 @@ def _refuse_if_it_serves_another_package(old: Patch, series: Series) -> None:
         part for commit in old.commits for diff in commit.outside for part in diff.path.split("/")[:-1]
     }
     packages = {
-        each.package.name
-        for each in settings_of(series).carries
-        if each.folder.resolve() == series.folder.resolve()
+        each.package.name for each in settings.carries if each.folder.resolve() == series.folder.resolve()
     }
     if others := sorted(folders & packages - {series.package.name}):
         raise Refusal(f"{old.name} also patches {others[0]}", hint="split it into one patch for each package")

@@ -8,30 +8,28 @@ from ..fs.files import StrPath
 from ..patch.model import Package, Series
 from ..patch.series import SeriesLine, parse_patch, readings
 from ..project.dropping import Dropping
-from ..project.settings import settings_of
 from ..project.targets import Target
-from ..trees import Tree
 from ..trees.folder import FolderTree
 from ..upstream.repository import Repository
 from ..urls import redact
 from . import sources
 
 
-def uses_of(source: str, targets: list[Target], upstream: StrPath | None) -> list[tuple[Series, Tree]]:
-    """Return the one series that `source` changes, once with the tree of each image that it serves."""
-    uses = [(series, target.tree) for target in targets for series in target.series]
+def uses_of(source: str, targets: list[Target], upstream: StrPath | None) -> list[tuple[Series, Target]]:
+    """Return the one series that `source` changes, once with the target of each image that it serves."""
+    uses = [(series, target) for target in targets for series in target.series]
     packages = list(dict.fromkeys(series.package for series, _ in uses))
     fitting = packages if len(packages) == 1 else _fitting(source, packages, upstream)
-    uses = [(series, tree) for series, tree in uses if series.package in fitting]
+    uses = [(series, target) for series, target in uses if series.package in fitting]
     choices = {(series.package.name, series.folder) for series, _ in uses}
     if len(choices) != 1:
         names = ", ".join(dict.fromkeys(package.name for package in fitting or packages))
         found = f"fits several series, of {names}" if choices else f"is for none of {names}"
         raise PatchkitError(f"{redact(source)} {found}", hint="choose one with --package or --only")
-    first = uses[0][0]
-    unchosen = Dropping([series for series, _ in uses]).other_users(first)
+    first, target = uses[0]
+    unchosen = Dropping(target.settings, [series for series, _ in uses]).other_users(first)
     unchosen = [other for other in unchosen if first.image and other.image not in {s.image for s, _ in uses}]
-    return uses + [(other, settings_of(first).image(other.image).tree()) for other in unchosen]
+    return uses + [(other, target.with_series(other)) for other in unchosen]
 
 
 def _fitting(source: str, packages: list[Package], upstream: StrPath | None) -> list[Package]:

@@ -52,7 +52,9 @@ class Assessment:
         self.notes = [note for _, _, notes in parts for note in notes]
         rows = [row for _, rows, _ in parts for row in rows]
         self._spent = {id(patch) for _, patch, verdict in rows if verdict.action == "drop"}
-        self.dropping = Dropping([each for target in targets for each in target.series], self.is_spent)
+        self.dropping = Dropping(
+            targets[0].settings, [each for target in targets for each in target.series], self.is_spent
+        )
         self.rows = list(map(self._held_if_shared, rows))
 
     def is_spent(self, series: Series, patch: Patch) -> bool:
@@ -85,10 +87,10 @@ class Assessment:
         for each in (each for each in target.series if each.patches):
             copies = target.tree.open(each.package)
             upstream = self._opened or self._upstream or each.package.upstream
-            old_bases = self._old_bases or bases_of(each)
+            old_bases = self._old_bases or bases_of(target.settings, each)
             verdicts = verdicts_on(each, copies, upstream, notes, old_bases)
             if self._resolves:
-                checked = with_faults(each, copies, [*verdicts])
+                checked = with_faults(each, copies, [*verdicts], target.beside(each))
                 faults = [fault for verdict in checked for fault in verdict.faults]
                 notes += bringers(faults, each, copies[0], self._upstream or each.package.upstream)
                 verdicts = iter(checked)

@@ -8,32 +8,22 @@ from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.scope import is_test
 from ..patch.scoping import scoped
-from ..patch.series import load_series
 from ..shipping.runnable import new_faults
 from ..syntax.faults import Fault, module_name
 from ..trees.base import Installed
 from ..verdict.model import Evidence
 from .judging import PatchVerdict, files_for
-from .settings import settings_of
-
-
-def series_beside(series: Series) -> list[Series]:
-    """Return the series that the project puts on the other packages of this one's image."""
-    images = settings_of(series).images if series.settings_folder else ()
-    carries = [each for image in images if image.name == series.image for each in image.carries]
-    others = (each for each in carries if each.package.name != series.package.name and each.folder.is_dir())
-    return [load_series(each.folder, each.package) for each in others]
 
 
 def with_faults(
-    series: Series, copies: list[Installed], verdicts: Sequence[PatchVerdict]
+    series: Series, copies: list[Installed], verdicts: Sequence[PatchVerdict], beside: list[Series]
 ) -> list[PatchVerdict]:
     """Return the verdicts, with a review for each patch that applies and then cannot run."""
     if all(verdict.action != "keep" for verdict in verdicts):
         return list(verdicts)
     blamed: dict[str, dict[Fault, None]] = {}
     for copy in copies:
-        for patch, fault in _faults(series, copy, verdicts):
+        for patch, fault in _faults(series, copy, verdicts, beside):
             blamed.setdefault(patch.name, {})[fault] = None
     return [_reviewed(verdict, (*blamed.get(verdict.name, ()),)) for verdict in verdicts]
 
@@ -49,7 +39,7 @@ def _reviewed(verdict: PatchVerdict, faults: tuple[Fault, ...]) -> PatchVerdict:
 
 
 def _faults(
-    series: Series, copy: Installed, verdicts: Sequence[PatchVerdict]
+    series: Series, copy: Installed, verdicts: Sequence[PatchVerdict], beside: list[Series]
 ) -> Iterator[tuple[Patch, Fault]]:
     """Yield the faults of the needed patches' end result, each with the patch that most likely brings it."""
     series = scoped(series, copy)
@@ -63,7 +53,7 @@ def _faults(
             applied.append(patch)
         elif verdict.verdict != "contained":
             waiting.append(patch)
-    for fault in new_faults(base, changes_between(base, state), copy, series_beside(series)):
+    for fault in new_faults(base, changes_between(base, state), copy, beside):
         # A patch that still has to be merged may be the one that brings the name.
         if not is_test(fault.path) and not any(_names(patch, fault) for patch in waiting):
             yield max(applied[::-1], key=lambda patch: _closeness(patch, fault)), fault

@@ -23,7 +23,7 @@ class Published(NamedTuple):
 
 def needed_series(target: Target) -> list[Series]:
     """Return the series as the image is built. Empty if it needs no patch."""
-    narrowed = (still_needed(series, target.tree)[0] for series in target.series)
+    narrowed = (still_needed(series, target)[0] for series in target.series)
     return [series for series in narrowed if series.patches]
 
 

@@ -8,7 +8,6 @@ from ..patch.listing import without_lines
 from ..patch.model import Patch, Series
 from ..runtime.lazy import lazy
 from .model import Image, Project
-from .settings import settings_of
 
 
 def _listing(series: Series) -> Path:
@@ -19,13 +18,12 @@ class Dropping:
     """What follows if the patches that `is_spent` picks are no longer needed in their series."""
 
     def __init__(
-        self, judged: list[Series], is_spent: Callable[[Series, Patch], bool] = lambda series, patch: False
+        self,
+        project: Project,
+        judged: list[Series],
+        is_spent: Callable[[Series, Patch], bool] = lambda series, patch: False,
     ) -> None:
-        self._judged, self._is_spent = judged, is_spent
-
-    @lazy
-    def _project(self) -> Project:
-        return settings_of(self._judged[0])
+        self._project, self._judged, self._is_spent = project, judged, is_spent
 
     def _image_of(self, series: Series) -> str:
         """Return the name of the series' image.

@@ -15,13 +15,13 @@ from .dropping import Dropping
 from .model import Project
 from .own_work import is_overlay
 from .settings import with_bases
-from .targets import Target, targets_of
+from .targets import Target
 
 
 def refuse_partial_view(targets: list[Target]) -> None:
     """Raise unless each target is a whole image on a real base."""
-    for _, every, tree in targets:
-        if left_out := Dropping(every).unjudged_packages(every[0]):
+    for _, every, tree, settings in targets:
+        if left_out := Dropping(settings, every).unjudged_packages(every[0]):
             message = (
                 f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
             )
@@ -40,7 +40,7 @@ def moved_pins(project: Project, targets: list[Target]) -> dict[Path, bytes]:
     targets = [target for target in targets if target.image.base]
     if not project.path or not targets:
         return {}
-    for image, _, tree in targets:
+    for image, _, tree, _ in targets:
         if is_image(image.base) and not isinstance(tree, ImageTree):
             message = "--write needs the new base image: the pinned one may still need what this tree has"
             raise PatchkitError(
@@ -67,10 +67,11 @@ def refuse_downgrade(targets: list[Target]) -> list[str]:
 
 
 def _compare_releases(target: Target) -> str:
-    image, every, tree = target
-    for package in (each.package for each in every):
+    image, every, tree, _ = target
+    for each in every:
+        package = each.package
         try:
-            old = targets_of(every, image.tree())[0].tree.open(package)[0].version
+            old = target.with_series(each).tree.open(package)[0].version
             new = tree.open(package)[0].version
         except PatchkitError as error:
             return f"cannot tell whether {image.name} is downgraded: {error}"

@@ -7,7 +7,7 @@ from ..errors import PatchkitError
 from ..patch.apply import apply_commit
 from ..patch.model import Commit, File, Files, Series
 from ..trees import Tree
-from .settings import settings_of
+from .model import Project
 
 Opener = Callable[[], Tree]
 
@@ -63,9 +63,9 @@ def first_fitting(
     return before
 
 
-def bases_of(series: Series) -> Iterator[Opener]:
+def bases_of(project: Project, series: Series) -> Iterator[Opener]:
     """Yield the settings' base for each image that takes this series, its own image's first."""
-    images = settings_of(series).images if series.settings_folder and not series.package.hosts_only else ()
+    images = project.images if series.settings_folder and not series.package.hosts_only else ()
     for image in sorted(images, key=lambda image: image.name != series.image):
         is_user = any(each.folder.resolve() == series.folder.resolve() for each in image.carries)
         if image.base and (is_user or image.name == series.image):

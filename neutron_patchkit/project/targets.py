@@ -7,8 +7,10 @@ from typing import NamedTuple
 from ..errors import PatchkitError
 from ..patch.model import Series
 from ..patch.scoping import possible_paths
+from ..patch.series import load_series
 from ..trees import Tree, TreeLike
 from .model import CLUSTER, COLLECTION, Image, Project, short_name
+from .settings import settings_of
 
 SeriesLike = Series | Iterable[Series]
 Subject = Project | SeriesLike
@@ -19,6 +21,22 @@ class Target(NamedTuple):
     image: Image
     series: list[Series]
     tree: Tree
+    settings: Project
+    """The whole project, whatever was selected from it."""
+
+    def beside(self, series: Series) -> list[Series]:
+        """Return the series that the project puts on the other packages of this one's image."""
+        images = self.settings.images if series.settings_folder else ()
+        carries = [each for image in images if image.name == series.image for each in image.carries]
+        others = (
+            each for each in carries if each.package.name != series.package.name and each.folder.is_dir()
+        )
+        return [load_series(each.folder, each.package) for each in others]
+
+    def with_series(self, series: Series, tree: Tree | None = None) -> "Target":
+        """Return the target of this series: on `tree`, or else on the base of its own image."""
+        image = self.image if series.image == self.image.name else self.settings.image(series.image)
+        return _announced([Target(image, [series], tree or image.tree(), self.settings)])[0]
 
 
 def listed(series: SeriesLike) -> list[Series]:
@@ -46,15 +64,17 @@ def series_of(subject: Subject) -> list[Series]:
 def targets_of(subject: Subject, tree: TreeLike | None = None) -> list[Target]:
     """Pair each image with its base, or with `tree`. Trees learn what will be read, and share layers."""
     if isinstance(subject, Project):
-        targets = [
-            Target(image, image.series(), image.tree(tree)) for image in _meant(subject.select(), tree)
-        ]
+        pairs = [(image, image.series()) for image in _meant(subject.select(), tree)]
     elif tree is None:
         raise PatchkitError("no tree was given")
     else:
         every = listed(subject)
-        image = Image(every[0].image, carries=Project().with_series(every).image().carries)
-        targets = [Target(image, every, image.tree(tree))]
+        pairs = [(Image(every[0].image, carries=Project().with_series(every).image().carries), every)]
+    settings = settings_of(next(each for _, every in pairs for each in every))
+    return _announced([Target(image, every, image.tree(tree), settings) for image, every in pairs])
+
+
+def _announced(targets: list[Target]) -> list[Target]:
     for target in targets:
         target.tree.share_with(targets[0].tree)
         for each in target.series:

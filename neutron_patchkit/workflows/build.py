@@ -82,10 +82,10 @@ def build_project(
     With `expect`, each image must have one of those digests.
     """
     targets = targets_of(project)
-    for image, every, _ in targets:
+    for image, every, _, settings in targets:
         if not image.repository:
             raise PatchkitError(f"the image {image.name} has no `repository`", where=project.path or "")
-        if lacking := Dropping(every).unjudged_packages(every[0]):
+        if lacking := Dropping(settings, every).unjudged_packages(every[0]):
             message = f"{image.name} would be published without the patches of {', '.join(lacking)}"
             raise PatchkitError(message, hint="leave out --package and --patches")
 
@@ -108,14 +108,14 @@ def _planned(target: Target, to: Sequence[str], platforms: Sequence[str], expect
         raise PatchkitError("no destination was given")
     if not platforms and any(each.patches for each in whole):
         tree.refuse_absent_platforms()
-    narrowed = [still_needed(each, tree, platforms[0] if len(platforms) == 1 else "") for each in whole]
+    narrowed = [still_needed(each, target, platforms[0] if len(platforms) == 1 else "") for each in whole]
     every = [each for each, _ in narrowed if each.patches]
-    lacking = Dropping(whole).unjudged_packages(whole[0])
+    lacking = Dropping(target.settings, whole).unjudged_packages(whole[0])
     notes = [note for each in whole for note in each.notes] + [note for _, own in narrowed for note in own]
     notes += [f"this image lacks the patches of {package}" for package in lacking]
     result = Build(None, base=tree.name, notes=(*notes,), name=name)
     if not every:
-        dropping = Dropping(whole, lambda series, patch: True)
+        dropping = Dropping(target.settings, whole, lambda series, patch: True)
         is_free = dropping.ends_override(whole[0])
         return lambda tag: replace(result, drop_override=is_free, selector=dropping.selector(whole[0]))
     tree.pinned()

@@ -8,6 +8,7 @@ from ..errors import PatchkitError, Refusal, own_errors
 from ..patch.model import Patch, Series
 from ..project.dropping import Dropping
 from ..project.editing import Editor, editing
+from ..project.settings import settings_of
 from ..project.targets import Subject
 from .edited import Edited
 from .planning import free_images, remove_override
@@ -23,7 +24,7 @@ def drop_patch(series: Subject, names: str | Collection[str], *, dry_run: bool =
             for name in ([names] if isinstance(names, str) else names)
             for patch in _named(name, every, editor)
         ]
-        dropping = Dropping(every, lambda _, patch: patch in found)
+        dropping = Dropping(settings_of(every[0]), every, lambda _, patch: patch in found)
         for each in every:
             for patch in (patch for patch in each.patches if patch in found):
                 if holders := dropping.holders(each, patch):

@@ -12,7 +12,7 @@ from ..runtime.threads import in_parallel
 from ..shipping.overlay import write_folder, write_tar
 from ..trees import TreeLike
 from .each import Each, gathered
-from .planning import plan
+from .planning import plan_target
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def write_overlays(
 ) -> Each[Overlay]:
     """Write each image's overlay: to `output`/NAME, or to STEM-NAME.tar if `output` is STEM.tar."""
     path, targets = Path(output), targets_of(project, tree)
-    plans = in_parallel(lambda target: plan(target.series, target.tree, platform=platform), targets)
+    plans = in_parallel(lambda target: plan_target(target, platform), targets)
     written = {}
     for target, changes in zip(targets, plans, strict=True):
         name = target.image.name

@@ -72,7 +72,7 @@ def _wanted_pins(
     pins, problems = {}, []
     for target in targets_of(project):
         image, pin = target.image, _pin_of(target.image, None)
-        if unseen := Dropping(target.series).unjudged_packages(target.series[0]):
+        if unseen := Dropping(target.settings, target.series).unjudged_packages(target.series[0]):
             raise PatchkitError(f"{image.name} also carries {', '.join(unseen)}", hint="give the whole image")
         if not image.repository:
             raise PatchkitError(f"the settings give {image.name} no `repository`", where=image.settings or "")

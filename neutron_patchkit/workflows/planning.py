@@ -8,12 +8,11 @@ from operator import or_
 
 from ..errors import PatchkitError, own_errors
 from ..patch.changeset import ChangeSet
-from ..patch.model import Series
 from ..project.dropping import Dropping
 from ..project.needed import still_needed
-from ..project.targets import SeriesLike, listed, targets_of
+from ..project.targets import SeriesLike, Target, listed, targets_of
 from ..shipping.plan import plan_copy
-from ..trees import Tree, TreeLike
+from ..trees import TreeLike
 
 
 def remove_override(selector: str) -> str:
@@ -30,21 +29,19 @@ def free_images(names: Iterable[str]) -> str:
     )
 
 
-def meet(series: SeriesLike, tree: TreeLike) -> tuple[list[Series], Tree]:
-    """Return the arguments of a public function, with the tree told what will be read from it."""
-    _, every, opened = targets_of(listed(series), tree)[0]
-    return every, opened
-
-
 @own_errors()
 def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet:
     """Apply the series to the tree's files, in memory. Raises ApplyError with every hunk that fails."""
-    every, tree = meet(series, tree)
+    return plan_target(targets_of(listed(series), tree)[0], platform)
+
+
+def plan_target(target: Target, platform: str) -> ChangeSet:
+    _, every, tree, settings = target
     if not platform and any(each.patches for each in every):
         tree.refuse_absent_platforms()
     plans = []
     for whole in every:
-        each, notes = still_needed(whole, tree, platform)
+        each, notes = still_needed(whole, target, platform)
         plans.append(ChangeSet(tree.name, notes=(*whole.notes, *notes)))
         if not each.patches:
             continue
@@ -62,7 +59,7 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
             "the packages are in different folders", where=tree.name, hint="choose one with --package"
         )
     changes = reduce(or_, plans)
-    dropping = Dropping(every)
+    dropping = Dropping(settings, every)
     if changes.files or not dropping.ends_override(every[0]):
         return changes
     return replace(changes, drop_override=True, selector=dropping.selector(every[0]))

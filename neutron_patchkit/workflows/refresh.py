@@ -43,7 +43,7 @@ def refresh_series(
             raise PatchkitError("say with --only which image had this old base")
         old_bases = {
             image.name: partial(image.tree, old_base)
-            for image, every, _ in targets
+            for image, every, *_ in targets
             if old_base is not None or (tree is not None and image.base and not every[0].package.hosts_only)
         }
         assessment = Assessment(targets, upstream)

@@ -35,7 +35,7 @@ def upgrade(
         pins = {} if tree is None else moved_pins(project, targets)
         assessment = Assessment(targets, upstream)
         notes = [] if tree is None or allow_downgrade else refuse_downgrade(targets)
-        old_bases = {image.name: image.tree for image, _, _ in targets if tree is not None and image.base}
+        old_bases = {image.name: image.tree for image, *_ in targets if tree is not None and image.base}
         rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run, is_unattended=True).run()
         diff = editor.save({**pins, **rebased.contents, **assessment.dropping.edits()}, dry_run=dry_run)
     assessment.rows = [_after_merging(row, rebased) for row in assessment.rows]
@@ -57,7 +57,7 @@ def _after_merging(row: Judged, rebased: Rebased) -> Judged:
 
 
 def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Iterator[str]:
-    for image, _, _ in assessment.targets:
+    for image, *_ in assessment.targets:
         rows = [
             row
             for row in assessment.rows

@@ -17,6 +17,7 @@ from ..project.dropping import Dropping
 from ..project.footprints import footprint_of
 from ..project.model import Image, Project, SeriesSetting
 from ..project.needed import as_built
+from ..project.settings import settings_of
 from ..project.targets import Subject, listed
 from ..runtime.threads import in_parallel
 
@@ -193,7 +194,7 @@ def _left_on_the_base(
 def _is_partial(builds: list[_Build]) -> bool:
     """Tell whether a series also serves an image that is not being verified."""
     every = [series for build in builds for series in build.series]
-    dropping, names = Dropping(every), {series.image for series in every}
+    dropping, names = Dropping(settings_of(every[0]), every), {series.image for series in every}
     others = (other for series in every if series.image for other in dropping.other_users(series))
     return any(other.image not in names for other in others)
 
