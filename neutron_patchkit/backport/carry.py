@@ -6,20 +6,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
-from ..patch.apply import apply_commit, fits
+from ..patch.apply import apply_commit, fits, lacking
 from ..patch.changeset import changes_between
 from ..patch.entry_points import edits_of
 from ..patch.left_out import with_record
 from ..patch.model import Commit, File, FileDiff, Files, Patch, Series, encode
+from ..patch.problems import ApplyError, Problem
 from ..patch.scope import is_test
+from ..patch.straying import strays
 from ..shipping.plan import refuse_broken
 from ..syntax.faults import BrokenCode
 from ..trees.base import Installed
 from ..upstream.scratch import Scratch, scratch
+from ..verdict.repeating import repeats
 from ..verdict.similarity import relocations
 from .accounting import differences, is_in, left_out
 from .conflicts import Conflict, Marks, Proposal
-from .merging import Attempt, Sides, by_git, by_syntax, sides_of, with_needed_imports
+from .merging import Attempt, Sides, by_git, by_syntax, doubt_of_merge, sides_of, with_needed_imports
 
 Ancestor = Callable[[Commit, Collection[str]], Files | None]
 """The files that a commit was made from, and these others as they were then, where they can be had."""
@@ -94,19 +97,32 @@ class _Carrier:
 
     def merge(self, commit: Commit, ancestor_of: Ancestor, base: Files, state: Files) -> dict[str, File]:
         """Return the files `base`, a part of `state`, with the commit merged in."""
+        if unproved := [*lacking(commit, state, str(self._patch.path))]:
+            raise ApplyError(unproved, self._copy.name)
         applied = dict(base)
-        if not apply_commit(commit, applied) and not self._broken(base, applied, state):
+        problems = apply_commit(commit, applied) or [
+            problem
+            for check in (strays, repeats)
+            for problem in check(commit, base, lambda each: ancestor_of(each, ()))
+        ]
+        if not problems and not self._broken(base, applied, state):
             return applied
         ancestor = ancestor_of(commit, base.keys() - commit.paths)
         # A file that stood beside the patch's own is not what that one was renamed to, however alike.
         twins = {path: base[path] for path in (base.keys() - commit.paths) & (ancestor or {}).keys()}
-        return twins | self._merge(commit, ancestor, {p: base[p] for p in base if p not in twins}, state)
+        return twins | self._merge(
+            commit, ancestor, {p: base[p] for p in base if p not in twins}, state, problems
+        )
 
-    def _merge(self, commit: Commit, ancestor: Files | None, base: Files, state: Files) -> dict[str, File]:
-        applied = dict(base)
-        is_fitting = not apply_commit(commit, applied)
+    def _merge(
+        self, commit: Commit, ancestor: Files | None, base: Files, state: Files, problems: list[Problem]
+    ) -> dict[str, File]:
         sides = sides_of(commit, ancestor, base)
-        attempt = Attempt(applied, [], []) if is_fitting else by_git(commit, sides, base, self._repository)
+        if problems:
+            attempt = by_git(commit, sides, base, self._repository)
+        else:
+            attempt = Attempt(dict(base), [], [])
+            apply_commit(commit, attempt.files)
         self.notes += [
             f"{self._patch.name}: left out its change to {path}, a test that conflicts"
             for path in attempt.tests_left
@@ -124,11 +140,18 @@ class _Carrier:
                 marked = marks.write(self._dry_run)
                 raise Proposal(self._patch.name, marked, self._repository.diff(base, files, ""), report)
             self.notes.append(f"{self._patch.name} was merged by syntax; {report}")
+        elif (
+            not marks.settled and not self._accept and (doubt := doubt_of_merge(sides, base, files, problems))
+        ):
+            diff = self._repository.diff(base, files, "")
+            raise Proposal(self._patch.name, [], diff, doubt, trouble="merges, but needs a reader")
         for piece in (
             piece for piece in left_out(commit, base, files) if piece.path not in attempt.tests_left
         ):
             self.notes += [] if proposal else [_why_left_out(self._patch, piece, files, bool(marks.settled))]
-            self.left += [] if fits(piece, base) or is_test(piece.path) else [piece]
+            if not fits(piece, base) and not is_test(piece.path):
+                blob = base[piece.path].blob() if piece.path in base else "0" * 10
+                self.left.append(piece._replace(new_blob=blob[:10]))
         return files
 
     def _proposal(

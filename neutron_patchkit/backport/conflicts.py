@@ -28,9 +28,9 @@ class Conflict(Refusal):
 class Proposal(Conflict):
     """Git cannot merge the patch so that it runs, but a merge by syntax can."""
 
-    def __init__(self, patch: str, files: list[Path], diff: str, differences: str) -> None:
+    def __init__(self, patch: str, files: list[Path], diff: str, differences: str, trouble: str = "") -> None:
         super().__init__(patch, files, dry_run=False)
-        trouble = "conflicts with the base" if files else "needs an import that the base lacks"
+        trouble = trouble or ("conflicts with the base" if files else "needs an import that the base lacks")
         self.message = (
             f"{patch} {trouble}; the series is untouched. This merge is proposed:\n\n{diff}\n{differences}"
         )

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from ..fs.edits import Edits
-from ..patch.listing import with_patches
+from ..patch.listing import with_marks, with_patches
 from ..patch.model import Series
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
 from . import sources
 from .bringing import fit_with_prerequisites, name_prerequisites
-from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, without_spent
+from .duplicates import before
+from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, refuse_if_carried, unsettled_in, without_spent
 from .options import AddOptions
 from .replacing import fit_in_place
 from .routing import uses_of
@@ -23,6 +24,8 @@ class Draft:
         self._inputs: list[tuple[sources.Source, Series, Target]] = []
         self.fitted: list[Fitted] = []
         self.notes: list[str] = []
+        self.unsettled: list[str] = []
+        """The patches that an upgrade left for review, and that still do not apply."""
         self.skipped: list[str] = []
         """For each source that adds nothing, the reason."""
 
@@ -51,7 +54,12 @@ class Draft:
         try:
             if self._options.replace:
                 return [fit_in_place(found, series, target, self._options)]
-            fitted = fit_with_prerequisites(found, series, target, self._options)
+            waiting = unsettled_in(series, target)
+            head = before(waiting[0], series) if waiting else series
+            fitted = fit_with_prerequisites(found, head, target, self._options)
+            for each in fitted if waiting else ():
+                refuse_if_carried(each, series)
+            fitted = [each._replace(successor=waiting[0].name) for each in fitted] if waiting else fitted
         except AlreadyInSeries as duplicate:
             self.skipped.append(duplicate.message)
             return []
@@ -63,11 +71,17 @@ class Draft:
             series = each.onto(series) if each.series.folder == series.folder else series
         return series
 
+    def _settled_part(self, series: Series, target: Target) -> Series:
+        """Return the series up to the first patch that is still unsettled."""
+        waiting = unsettled_in(series, target, {each.patch.name for each in self.fitted})
+        self.unsettled += [patch.name for patch in waiting]
+        return before(waiting[0], series) if waiting else series
+
     def refuse_unless_it_builds(self) -> None:
         """Raise unless each changed series can be shipped on every base that it serves."""
         try:
             for series, target in self._uses.values():
-                needed = without_spent(self._as_drafted(series), target)
+                needed = without_spent(self._settled_part(self._as_drafted(series), target), target)
                 for copy in target.tree.open(series.package):
                     self.notes += plan_copy(needed, copy, beside=target.beside(series)).notes
         except BrokenCode as broken:
@@ -80,5 +94,8 @@ class Draft:
         edits: dict[Path, bytes | None] = {each.patch.path: each.data for each in self.fitted}
         for folder, series in {series.folder: series for series, _ in self._uses.values()}.items():
             new = [each for each in self.fitted if each.series.folder == folder and not each.is_replacement]
-            edits |= with_patches(series, [each.patch for each in new]) if new else {}
+            successor = new[0].successor if new else ""
+            edits |= with_patches(series, [each.patch for each in new], successor) if new else {}
+            replaced = [each for each in self.fitted if each.series.folder == folder and each.is_replacement]
+            edits |= with_marks(series, {each.patch.name: () for each in replaced}, edits)
         return edits

@@ -1,14 +1,20 @@
 """Merging one commit into a base's files: by git, and where git gives up, by syntax."""
 
 import posixpath
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..patch.apply import apply_commit
 from ..patch.model import Commit, File, Files, decode, encode
+from ..patch.problems import Problem
 from ..patch.scope import is_test
+from ..syntax.canonical import canonical
 from ..syntax.imports import with_imports
 from ..syntax.merge import merge_module
+from ..syntax.parser import UNREADABLE
 from ..upstream.scratch import Scratch, scratch
+from ..verdict.changes import changes
+from ..verdict.repeating import repeated
 from .guess import guess_sides
 
 
@@ -44,6 +50,29 @@ def by_git(commit: Commit, sides: Sides, base: Files, repository: Scratch) -> At
     files = {path: file for path, file in files.items() if path not in tests}
     files |= {path: base[path] for path in tests if path in base}
     return Attempt(files, [path for path in conflicts if path not in tests], tests)
+
+
+def doubt_of_merge(sides: Sides, base: Files, merged: Files, problems: list[Problem]) -> str:
+    """Return why git's clean merge must not go unread. `problems` kept the patch from applying."""
+    for path in sorted(sides.old.keys() & sides.new.keys() & base.keys() & merged.keys()):
+        if is_test(path) or not path.endswith(".py"):
+            continue
+        versions = sides.old[path], sides.new[path], base[path], merged[path]
+        if message := repeated(path, *versions):
+            return message
+        with suppress(*UNREADABLE):
+            old, new, theirs, result = (canonical(file.data) for file in versions)
+            meant = {change.name for change in changes(old, new)}
+            for change in changes(theirs, result):
+                if change.name not in meant:
+                    return f"it changes {change.name} of {path}, which the patch was not made for"
+    # Without the old file, the sides are a guess that has put the hunk into the other function too.
+    guessed = (
+        p.message
+        for p in problems
+        if p.kind == "other-function" and sides.old.get(p.path) == base.get(p.path)
+    )
+    return next(guessed, "")
 
 
 def by_syntax(path: str, sides: Sides, base: Files) -> File | None:

@@ -17,6 +17,7 @@ class AddOptions:
     dry_run: bool = False
     replace: bool = False
     exclude: tuple[str, ...] = ()
+    despite_revert: bool = False
 
     def refuse_contradictions(self, sources: int) -> None:
         """Raise if the options make no sense together, or for this many sources."""

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from .. import limits
-from ..errors import PatchkitError
+from ..errors import PatchkitError, Refusal
 from ..fs import files
 from ..net.retry import retrying
 from ..patch.apply import apply_patch
 from ..patch.model import File, Files, Series
 from ..patch.notices import LITTER
 from ..patch.packed import unpacked
-from ..project.old_base import OldBase
+from ..project.ancestors import OldBase
 from ..trees.base import Installed
 from ..trees.folder import FolderTree
 from ..upstream import gerrit
@@ -161,6 +161,7 @@ def _base_in(repository: "Repository", copy: Installed) -> tuple[str, list[str]]
 def _from_upstream(
     name: str, location: files.StrPath, series: Series, copy: Installed, options: AddOptions
 ) -> Source:
+    from ..upstream.lookup import revert_of
     from ..upstream.repository import Repository
     from .stand_in import stand_in
 
@@ -177,6 +178,9 @@ def _from_upstream(
     if base and not options.exact and not names_a_patchset:
         chosen, reasons = stand_in(repository, named, base, series, copy, options)
         notes += reasons
+    if not options.despite_revert and (revert := revert_of(repository, chosen)):
+        message = f"upstream reverted {chosen[:10]} in {revert.commit[:10]}: {revert.subject}"
+        raise Refusal(message, hint="to carry it even so, give --despite-revert")
     found = from_commit(Origin(repository, chosen, base))._replace(notes=(*notes,))
     return _recording(found, change if chosen == named else None)
 

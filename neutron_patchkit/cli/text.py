@@ -66,9 +66,8 @@ def _in_one_line(evidence: list[Evidence], detail: str) -> Evidence:
 
 def base_line(image: ImageReport) -> str:
     releases = (f"{each.package} {each.version} ({each.series})" for each in image.packages if each.version)
-    return ", ".join(
-        filter(None, (f"{image.name} is on {image.base}" if image.name else image.base, *releases))
-    )
+    where = f"would move from {image.moves_from} to" if image.moves_from else "is on"
+    return ", ".join([f"{image.name} {where} {image.base}" if image.name else image.base, *releases])
 
 
 def place_of(evidence: Evidence) -> str:

@@ -31,6 +31,7 @@ class _Options(Options):
     message: str
     exact: bool
     accept: bool
+    despite_revert: bool
     with_prerequisites: bool
     old_base: str | None
     names: list[str]
@@ -59,6 +60,9 @@ def _add_options(parser: ArgumentParser) -> None:
         "--exact", action="store_true", help="take this very commit, not its backport nearest the base"
     )
     _add_accept(parser)
+    parser.add_argument(
+        "--despite-revert", action="store_true", help="take a commit that upstream has reverted"
+    )
     parser.add_argument(
         "--with-prerequisites", action="store_true", help="also add the earlier commits that the fix needs"
     )
@@ -98,6 +102,7 @@ def _add(options: _Options) -> Edited:
         message=options.message,
         exact=options.exact,
         accept=options.accept,
+        despite_revert=options.despite_revert,
         with_prerequisites=options.with_prerequisites,
         dry_run=options.dry_run,
     )

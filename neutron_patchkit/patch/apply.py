@@ -1,11 +1,12 @@
 """Applying a series to a mapping of files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..errors import PatchkitError
 from .declarations import uncarried
 from .entry_points import edits_of
-from .match import Placement, Text, place, text_of
+from .match import Placement, Text, leaves_its_heading, place, text_of
 from .model import Commit, File, FileDiff, Files, Hunk, Package, Patch, Series, encode
 from .problems import Problem
 from .scope import can_skip
@@ -18,6 +19,7 @@ _MESSAGES = {
     "already-applied": "the hunk is already in the base",
     "both-ways": "the hunk may already be in the base: it fits both ways (lines {})",
     "several-places": "the hunk fits several places (lines {})",
+    "other-function": "the hunk fits only outside the function or class that its @@ line names (line {})",
     "no-context": "the hunk has no context, and was made for another version of this file",
 }
 
@@ -31,10 +33,22 @@ def apply_series(series: Series, base: Files) -> tuple[dict[str, File], list[Pro
         problems += unshippable(patch, series.package)
         failures = apply_patch(patch, state, split)
         _refuse_if_cut_short(patch, failures)
-        problems += failures
+        problems += [_blamed(problem, patch, base) for problem in failures]
     if all(map(is_idle, series.patches)):
         problems += [nothing_to_apply(patch, series.package) for patch in series.patches]
     return state, problems
+
+
+def _blamed(problem: Problem, patch: Patch, base: Files) -> Problem:
+    """Return the problem, but not as "already in the base" if the series itself has made the change."""
+    if problem.kind == "already-applied":
+        for diff in (diff for commit in patch.commits for diff in commit.diffs):
+            own = tuple(hunk for hunk in diff.hunks if hunk.patch_line == problem.patch_line)
+            if own and fits(diff._replace(hunks=own), base):
+                return replace(
+                    problem, kind="in-series", message="an earlier diff of the series makes this change"
+                )
+    return problem
 
 
 def _refuse_if_cut_short(patch: Patch, problems: list[Problem]) -> None:
@@ -104,13 +118,27 @@ def apply_commit(
 
 
 def lacking(commit: Commit, state: Files, label: str = "") -> Iterator[Problem]:
-    """Yield the hunks that a merge left out of the commit, but that these files still need."""
+    """Yield the hunks that a merge left out of the commit, and that these files are not proved to have."""
     for diff in commit.left_out:
         if fits(diff, state):
-            message = (
-                "the patch was refreshed for a base that has a part of it, and this base lacks that part"
-            )
-            yield Problem(label, 1, diff.path, "other-base", message)
+            how = "lacks that part"
+        elif _is_accounted_for(diff, commit, state):
+            continue
+        else:
+            how = "is not proved to have that part"
+        message = f"the patch was refreshed for a base that has a part of it, and this base {how}"
+        yield Problem(label, 1, diff.path, "other-base", message)
+
+
+def _is_accounted_for(left_out: FileDiff, commit: Commit, state: Files) -> bool:
+    """Tell whether the file has the hunk, is the one it was left out for, or gets another in its place."""
+    file = state.get(left_out.path)
+    is_same_file = file.is_blob(left_out.new_blob) if file else left_out.new_blob.startswith("0000000")
+    if is_same_file or fits(left_out.reversed(), state):
+        return True
+    lines = {line.strip() for hunk in left_out.hunks for line in hunk.lines} - {""}
+    own = (hunk for diff in commit.diffs if diff.path == left_out.path for hunk in diff.hunks)
+    return any(2 * len(lines.intersection(map(str.strip, hunk.lines))) >= len(lines) for hunk in own)
 
 
 def fits(diff: FileDiff, state: Files) -> bool:
@@ -160,6 +188,9 @@ def _apply_hunks(diff: FileDiff, source: File, label: str, split: Split) -> tupl
             placement = Placement("already-applied", [hunk.new_start])
         else:
             placement = place(text, hunk, offset, done, same_file=same_file)
+        is_module = diff.path.endswith(".py") and not same_file
+        if placement.outcome == "fits" and is_module and leaves_its_heading(text, hunk, placement.starts[0]):
+            placement = placement._replace(outcome="other-function")
         if placement.outcome != "fits":
             problems.append(_problem(label, diff.path, hunk, text, placement, offset))
             if placement.outcome == "already-applied":

@@ -26,8 +26,9 @@ def recorded(message: str, where: object) -> list[FileDiff]:
 
 
 def with_record(message: str, left_out: Iterable[FileDiff]) -> str:
-    """Return the message with these hunks added, above its diffstat."""
+    """Return the message with these hunks added, above its diffstat. `new_blob` names the base's file."""
     text = "".join(
+        f"diff --git {diff.path} {diff.path}\nindex 0000000..{diff.new_blob}\n"
         f"--- {diff.old_path or '/dev/null'}\n+++ {diff.new_path or '/dev/null'}\n{hunk.text()}"
         for diff in left_out
         for hunk in diff.hunks

@@ -10,10 +10,13 @@ from typing import Literal, NamedTuple
 
 from .model import File, Hunk
 
-Outcome = Literal["fits", "mismatch", "already-applied", "both-ways", "several-places", "no-context"]
+Outcome = Literal[
+    "fits", "mismatch", "already-applied", "both-ways", "several-places", "no-context", "other-function"
+]
 
 # What git and `diff -p` put after @@: by default the last unindented line, for Python the last definition.
 _HEADINGS = (re.compile(r"[A-Za-z_$]"), re.compile(r"\s*(?:class|def|async def)\s"))
+DEFINITION = re.compile(r"\s*(?:class|def|async def) (\w+)")
 _COMMON = 200
 _CLEARLY_FARTHER = 4  # times as far from the line that the hunk names
 _SCANS = 12  # for this few searches, scanning the file is quicker than indexing it
@@ -115,6 +118,34 @@ class Text:
 def text_of(file: File) -> Text:
     """Return the file's text, which must not be changed. Those who try hunks on one file share it."""
     return Text(file.lines())
+
+
+def owners(text: Text, index: int, line: str) -> list[str]:
+    """Return the definitions that `line` would be in at this index, by their indents, the outermost first."""
+    found, margin = [], len(line) - len(line.lstrip())
+    for number in range(min(index, len(text.lines)) - 1, -1, -1):
+        if not margin:
+            break
+        code = text.lines[number].lstrip()
+        indent = len(text.lines[number]) - len(code)
+        if indent < margin and code[:1] not in ("", "#", ")"):
+            margin = indent
+            if definition := DEFINITION.match(code):
+                found.append(definition[1])
+    return found[::-1]
+
+
+def leaves_its_heading(text: Text, hunk: Hunk, start: int) -> bool:
+    """Tell whether a hunk that fits here is outside the function or class that its @@ line names."""
+    named = DEFINITION.match(hunk.heading)
+    if not named or text.is_under(hunk.heading, start):
+        return False
+    above_the_change = hunk.lines[: hunk.leading_context + 1]
+    # The @@ line names what is above the hunk, and the change may be in what comes next.
+    leaves_it = r"[^\s#)]" if hunk.heading.startswith("class") else r"[^\s#)]|\s*(?:@|def |async def )"
+    if any(re.match(leaves_it, line) for line in above_the_change):
+        return False
+    return named[1] not in owners(text, start, next(filter(str.strip, hunk.lines), ""))
 
 
 def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | None) -> Placement:

@@ -34,9 +34,10 @@ class File(NamedTuple):
 
     def is_blob(self, blob: str) -> bool:
         """Whether git would name this content `blob`, a hash from a diff's index line."""
-        return bool(blob) and hashlib.sha1(
-            b"blob %d\0%b" % (len(self.data), self.data)
-        ).hexdigest().startswith(blob)
+        return bool(blob) and self.blob().startswith(blob)
+
+    def blob(self) -> str:
+        return hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data)).hexdigest()
 
 
 Files = Mapping[str, File]
@@ -198,11 +199,16 @@ class Commit(NamedTuple):
     def upstream_ids(self) -> list[str]:
         """The commits that the message says this is, the most explicit first."""
         patterns = (
-            r"^(?:Upstream-commit|Upstream|Origin|Applied-Upstream):.*?\b([0-9a-f]{7,40})\b",
+            r"^Upstream-commit: *([0-9a-f]{7,40})\b",
+            # Other numbers on these lines are of bugs, reviews or days.
+            r"^(?:Upstream-commit|Upstream|Origin|Applied-Upstream):.*?"
+            r"(?:(?:\bcommits?[/: ] *|[?;&](?:id|h)=|/\+/|/rev/)"
+            r"|(?<![^\s,:(])(?=\d*[a-f]|\d{40}))([0-9a-f]{7,40})\b",
             r"^\(cherry picked from commit ([0-9a-f]{7,40})\)",
             r"\A(?:From|commit) (?!0{40})([0-9a-f]{40})\b",
         )
-        return [found for pattern in patterns for found in re.findall(pattern, self.message, re.M | re.I)]
+        found = (name for pattern in patterns for name in re.findall(pattern, self.message, re.M | re.I))
+        return [*dict.fromkeys(found)]
 
     @property
     def change_ids(self) -> list[str]:
@@ -220,6 +226,10 @@ class Patch(NamedTuple):
     """What reading the file skipped, each with its line and the reason."""
     exclude: tuple[str, ...] = ()
     """Globs that its line in the series leaves out, beside the package's."""
+    fitted: tuple[str, ...] = ()
+    """If an upgrade left it unsettled, the bases that it last fitted."""
+    despite_revert: bool = False
+    """Whether it stays although upstream has reverted it."""
 
     @property
     def check_file(self) -> Path:

@@ -21,7 +21,8 @@ from .order import Record, cut_at_repeats, oldest_first
 from .scope import sort_diffs
 
 # Quilt ignores comments, and would hand any other word to `patch`.
-_EXCLUDE = "# patchkit: exclude"
+MARK = "# patchkit:"
+DESPITE_REVERT = f"{MARK} despite-revert"
 _LEVELS = range(16)
 
 
@@ -31,14 +32,22 @@ class SeriesLine(NamedTuple):
     is_reversed: bool = False
     line: int = 0
     exclude: tuple[str, ...] = ()
+    fitted: tuple[str, ...] = ()
+    despite_revert: bool = False
 
     def __str__(self) -> str:
         options = [f"-p{self.strip}"] * (self.strip != 1) + ["-R"] * self.is_reversed
-        return " ".join([self.name, *options, *[_EXCLUDE, shlex.join(self.exclude)] * bool(self.exclude)])
+        if self.exclude:
+            options.append(f"{MARK} exclude {shlex.join(self.exclude)}")
+        if self.despite_revert:
+            options.append(DESPITE_REVERT)
+        return " ".join([self.name, *options])
 
 
 def line_of(patch: Patch) -> SeriesLine:
-    return SeriesLine(patch.name, patch.strip, patch.is_reversed, exclude=patch.exclude)
+    return SeriesLine(
+        patch.name, patch.strip, patch.is_reversed, 0, patch.exclude, patch.fitted, patch.despite_revert
+    )
 
 
 @own_errors()
@@ -121,7 +130,16 @@ def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) ->
         commits = [commit.reversed() for commit in reversed(commits)]
     digest = hashlib.sha256(data).hexdigest()
     return Patch(
-        entry.name, path, digest, tuple(commits), entry.strip, entry.is_reversed, tuple(notes), entry.exclude
+        entry.name,
+        path,
+        digest,
+        tuple(commits),
+        entry.strip,
+        entry.is_reversed,
+        tuple(notes),
+        entry.exclude,
+        entry.fitted,
+        entry.despite_revert,
     )
 
 
@@ -149,7 +167,13 @@ def parse_series(text: str, where: object) -> list[SeriesLine]:
         words = re.split(r"(?:^|\s)#", line)[0].split()
         if not words:
             continue
-        entry = SeriesLine(os.path.normpath(words[0]), line=number, exclude=_excluded_on(line, place))
+        entry = SeriesLine(
+            os.path.normpath(words[0]),
+            line=number,
+            exclude=_marked(line, "exclude", "globs", place),
+            fitted=_marked(line, "fitted", "trees", place),
+            despite_revert=bool(re.search(r"\s#\s*patchkit:\s*despite-revert\b", line)),
+        )
         for option in re.sub(r"-p (?=\d)", "-p", " ".join(words[1:])).split():
             if re.fullmatch(r"-p[0-9]{1,2}", option):
                 entry = entry._replace(strip=int(option[2:]))
@@ -167,14 +191,19 @@ def parse_series(text: str, where: object) -> list[SeriesLine]:
     return list(entries.values())
 
 
-def _excluded_on(line: str, place: str) -> tuple[str, ...]:
-    found = re.search(r"\s#\s*patchkit:\s*exclude\b(.*)", line)
+def _marked(line: str, mark: str, what: str, place: str) -> tuple[str, ...]:
+    """Return the words that follow a mark in the line's comment."""
+    found = re.search(rf"\s#\s*patchkit:\s*{mark}\b(.*)", line)
     if not found:
         return ()
     with suppress(ValueError):
-        if found[1][:1].isspace() and (globs := shlex.split(found[1], comments=True)):
-            return tuple(globs)
-    raise PatchkitError("cannot read the globs to exclude", where=place, hint=f"write `{_EXCLUDE} GLOB…`")
+        if found[1][:1].isspace() and (words := shlex.split(found[1], comments=True)):
+            return tuple(words)
+    raise PatchkitError(
+        f"cannot read the {what} after `{mark}`",
+        where=place,
+        hint=f"write `{MARK} {mark} {what[:-1].upper()}…`",
+    )
 
 
 def _patch_files(folder: Path) -> Iterator[str]:

@@ -21,6 +21,9 @@ class Sighting(NamedTuple):
     commit: str
     how: str
     reverts: list[str]
+    """The later commits that name it and speak of undoing."""
+    outright_reverts: list[str]
+    """Those of them that call themselves a revert."""
     step: Callable[[], Step]
     arrival: Callable[[], Step]
     """Gives the commit that brought it onto the base's branch: a merge, or else itself."""

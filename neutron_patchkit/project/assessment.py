@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..fs.files import StrPath
 from ..patch.model import Patch, Series
 from ..runtime.threads import in_parallel
 from ..shipping.bringers import bringers
+from ..trees import TreeLike
 from ..trees.base import Installed
+from .ancestors import Opener
 from .breakage import with_faults
 from .dropping import Dropping
-from .judging import PatchVerdict, verdicts_on
-from .old_base import Opener, bases_of
+from .judging import PatchVerdict, verdicts_of
 from .own_work import is_overlay
+from .stack import Stack
 from .targets import Target
 
 if TYPE_CHECKING:
@@ -34,7 +37,8 @@ class Assessment:
         *,
         resolves: bool = True,
         opened: "Repository | None" = None,
-        old_bases: Sequence[Opener] = (),
+        old_base: TreeLike | None = None,
+        others: Sequence[Opener] = (),
     ) -> None:
         """Judge every series of the targets.
 
@@ -42,9 +46,12 @@ class Assessment:
 
         `opened` is the upstream of every target, for assessments that share it.
 
-        `old_bases` are trees that the patches may fit, in place of the settings' bases.
+        `old_base` is where the series was before, in place of the settings' base. `others` may fit it too.
         """
-        self._resolves, self._opened, self._old_bases = resolves, opened, old_bases
+        self._resolves, self._opened = resolves, opened
+        self._old_base, self._others = old_base, others
+        self.stacks: dict[int, list[Stack]] = {}
+        """By the `id` of each series that has patches."""
         self.targets, self._upstream = targets, upstream
         parts = in_parallel(self._judge, targets)
         self.copies = [copies for copies, _, _ in parts]
@@ -85,12 +92,13 @@ class Assessment:
         opened, rows = [], []
         notes = [note for each in target.series for note in each.notes]
         for each in (each for each in target.series if each.patches):
-            copies = target.tree.open(each.package)
             upstream = self._opened or self._upstream or each.package.upstream
-            old_bases = self._old_bases or bases_of(target.settings, each)
-            verdicts = verdicts_on(each, copies, upstream, notes, old_bases)
+            earlier = [partial(target.image.tree, self._old_base)] if self._old_base is not None else []
+            stacks = target.stacks(each, upstream, notes=notes, earlier=earlier, others=self._others)
+            self.stacks[id(each)], copies = stacks, [stack.copy for stack in stacks]
+            verdicts = verdicts_of(stacks, has_upstream=bool(upstream))
             if self._resolves:
-                checked = with_faults(each, copies, [*verdicts], target.beside(each))
+                checked = with_faults(stacks, [*verdicts], target.beside(each))
                 faults = [fault for verdict in checked for fault in verdict.faults]
                 notes += bringers(faults, each, copies[0], self._upstream or each.package.upstream)
                 verdicts = iter(checked)

@@ -3,27 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..patch.apply import Split, apply_patch
-from ..patch.changeset import changes_between
 from ..patch.model import Patch, Series
 from ..patch.scope import is_test
-from ..patch.scoping import scoped
 from ..shipping.runnable import new_faults
 from ..syntax.faults import Fault, module_name
-from ..trees.base import Installed
 from ..verdict.model import Evidence
-from .judging import PatchVerdict, files_for
+from .judging import PatchVerdict
+from .stack import Stack
 
 
 def with_faults(
-    series: Series, copies: list[Installed], verdicts: Sequence[PatchVerdict], beside: list[Series]
+    stacks: list[Stack], verdicts: Sequence[PatchVerdict], beside: list[Series]
 ) -> list[PatchVerdict]:
     """Return the verdicts, with a review for each patch that applies and then cannot run."""
     if all(verdict.action != "keep" for verdict in verdicts):
         return list(verdicts)
     blamed: dict[str, dict[Fault, None]] = {}
-    for copy in copies:
-        for patch, fault in _faults(series, copy, verdicts, beside):
+    for stack in stacks:
+        for patch, fault in _faults(stack.fork(), beside):
             blamed.setdefault(patch.name, {})[fault] = None
     return [_reviewed(verdict, (*blamed.get(verdict.name, ()),)) for verdict in verdicts]
 
@@ -38,22 +35,12 @@ def _reviewed(verdict: PatchVerdict, faults: tuple[Fault, ...]) -> PatchVerdict:
     )
 
 
-def _faults(
-    series: Series, copy: Installed, verdicts: Sequence[PatchVerdict], beside: list[Series]
-) -> Iterator[tuple[Patch, Fault]]:
+def _faults(stack: Stack, beside: list[Series]) -> Iterator[tuple[Patch, Fault]]:
     """Yield the faults of the needed patches' end result, each with the patch that most likely brings it."""
-    series = scoped(series, copy)
-    state = base = files_for(series, copy)
-    applied, waiting = list[Patch](), list[Patch]()
-    split: Split = {}
-    for patch, verdict in zip(series.patches, verdicts, strict=True):
-        trial = dict(state)
-        if verdict.verdict == "needed" and not apply_patch(patch, trial, split):
-            state = trial
-            applied.append(patch)
-        elif verdict.verdict != "contained":
-            waiting.append(patch)
-    for fault in new_faults(base, changes_between(base, state), copy, beside):
+    outcomes = [(patch, stack.push(patch).outcome) for patch in stack.series.patches]
+    applied = [patch for patch, outcome in outcomes if outcome == "applied"]
+    waiting = [patch for patch, outcome in outcomes if outcome == "conflict"]
+    for fault in new_faults(stack.base, stack.changes(), stack.copy, beside):
         # A patch that still has to be merged may be the one that brings the name.
         if not is_test(fault.path) and not any(_names(patch, fault) for patch in waiting):
             yield max(applied[::-1], key=lambda patch: _closeness(patch, fault)), fault

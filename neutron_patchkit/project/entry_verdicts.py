@@ -1,6 +1,7 @@
 """What a tree's entry points add to the verdicts on its code."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..patch import entry_points
 from ..patch.apply import lacking
@@ -36,7 +37,7 @@ def with_entry_points(series: Series, copy: Installed, of_code: list[Judgement])
         # An entry point that is there already does not stop the rest of the patch.
         applies = {part.verdict for part in parts} <= {"needed", "contained"} and whole.verdict == "partial"
         is_needed = applies and (code.verdict == "needed" or not has_code)
-        judgements.append(Judgement("needed", whole.evidence) if is_needed else whole)
+        judgements.append(replace(whole, verdict="needed") if is_needed else whole)
     return judgements
 
 

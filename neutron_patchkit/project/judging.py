@@ -1,7 +1,7 @@
 """The verdicts on one series in one tree, from its files and upstream's history."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from ..errors import PatchkitError
 from ..fs.files import StrPath
 from ..patch.apply import is_idle, unshippable
-from ..patch.levels import refuse_wrong_levels
-from ..patch.model import Commit, File, Files, Series
+from ..patch.model import Commit, File, Files, Patch, Series
 from ..patch.scope import is_test, runtime_diffs
-from ..patch.scoping import scoped
+from ..patch.series import DESPITE_REVERT
 from ..patch.sighting import Sighting
 from ..shipping.requirements import check_requirements
 from ..syntax.faults import Fault
@@ -20,14 +19,15 @@ from ..trees.base import Installed
 from ..verdict.commit import judge_commit
 from ..verdict.history import backport_differences, later_changes, weigh_history
 from ..verdict.model import ADVICE, Action, Evidence, Judgement, Verdict, combine
-from ..verdict.series import AncestorOf, judge_series
+from ..verdict.series import judge_series
 from ..verdict.similarity import heir_of, relocations
+from .ancestors import Ancestors
 from .entry_verdicts import is_put_on_later, with_entry_points
-from .old_base import Opener, first_fitting
 
 if TYPE_CHECKING:
     from ..upstream.history import History
     from ..upstream.repository import Repository
+    from .stack import Stack
 
 _ACTIONS: dict[Verdict, Action] = {"needed": "keep", "contained": "drop"}
 
@@ -44,42 +44,24 @@ class PatchVerdict:
     image: str = ""
     faults: tuple[Fault, ...] = ()
     """Why it could not run on this base, although it applies."""
+    revert: str = ""
+    """The commit with which upstream reverted it, unless the series says that it stays."""
 
 
-def verdicts_on(
-    series: Series,
-    copies: list[Installed],
-    location: "StrPath | Repository",
-    notes: list[str],
-    old_bases: Iterable[Opener] = (),
-) -> Iterator[PatchVerdict]:
-    """Yield each patch's verdict. The first of `old_bases` that a patch fits gives it its whole files."""
-    for copy in copies:
-        refuse_wrong_levels(series, copy.read, copy.name)
-    series = scoped(series, *copies)
-    made_for = first_fitting(series, old_bases, notes)
-    columns = {copy: _judge_with_history(series, copy, location, made_for, notes) for copy in copies}
-    columns = {copy: with_entry_points(series, copy, column) for copy, column in columns.items()}
-    for index, patch in enumerate(series.patches):
-        overall = combine(column[index] for column in columns.values())
-        platforms = {
-            copy.platform: column[index].verdict for copy, column in columns.items() if copy.platform
-        }
+def verdicts_of(stacks: Sequence["Stack"], *, has_upstream: bool = False) -> Iterator[PatchVerdict]:
+    """Yield the verdict on each patch of one series, over the stacks of all its platforms."""
+    series = stacks[0].series
+    for patch in series.patches:
+        judgements = {stack.copy.platform: stack.judgements[patch.name] for stack in stacks}
+        overall = combine(stack.judgements[patch.name] for stack in stacks)
         action, advice = _ACTIONS.get(overall.verdict, "review"), ADVICE[overall.verdict]
-        if overall.verdict == "needed" and any(unshippable(patch, series.package)):
-            action, advice = "review", "review: it changes files that an overlay cannot carry"
-        elif overall.verdict == "contained" and any(commit.misplaced for commit in patch.commits):
-            action, advice = "review", "review: it also changes installed files that were not judged"
+        if reason := _reason_to_review(patch, overall, stacks):
+            action, advice = "review", f"review: {reason}"
         elif overall.verdict == "needed" and is_idle(patch):
             advice = "keep or drop: nothing of it is installed"
-        elif overall.verdict == "contained" and any(is_put_on_later(patch, copy) for copy in copies):
-            action, advice = "review", "review: it was put on after installation, perhaps by our own overlay"
-        elif overall.verdict == "needed" and (
-            unmet := [p for c in copies for p in check_requirements([patch], c)[1]]
-        ):
-            action, advice = "review", f"review: {unmet[0].message}"
-        elif location:
+        elif has_upstream:
             advice = advice.removesuffix(", or give --upstream")
+        platforms = {platform: each.verdict for platform, each in judgements.items() if platform}
         yield PatchVerdict(
             patch.name,
             series.package.name,
@@ -89,7 +71,34 @@ def verdicts_on(
             overall.evidence,
             platforms,
             series.image,
+            revert=_unheeded_revert(patch, overall),
         )
+
+
+def _unheeded_revert(patch: Patch, judgement: Judgement) -> str:
+    is_heeded = patch.despite_revert or patch.is_reversed or judgement.verdict == "contained"
+    return "" if is_heeded else judgement.revert
+
+
+def _reason_to_review(patch: Patch, judgement: Judgement, stacks: Sequence["Stack"]) -> str:
+    """Return why a person must look at the patch, whatever its verdict would advise."""
+    if revert := _unheeded_revert(patch, judgement):
+        remedy = f"drop it, or end its line in the series with `{DESPITE_REVERT}`"
+        return f"upstream reverted it in {revert[:10]}; {remedy}"
+    if judgement.verdict == "needed":
+        if any(unshippable(patch, stacks[0].series.package)):
+            return "it changes files that an overlay cannot carry"
+        for stack in stacks:
+            for problem in check_requirements([patch], stack.copy)[1]:
+                return problem.message
+    elif judgement.verdict == "contained":
+        if not all(stack.has(patch) for stack in stacks):
+            return "it also changes installed files that were not judged"
+        if any(is_put_on_later(patch, stack.copy) for stack in stacks):
+            return "it was put on after installation, perhaps by our own overlay"
+        if stacks[0].ancestors.has_lost(patch):
+            return "it was unsettled, and the base that it last fitted cannot be read"
+    return ""
 
 
 def _heirs(series: Series, gone: set[str], copy: Installed, names: list[str]) -> dict[str, File]:
@@ -117,18 +126,26 @@ def files_for(series: Series, copy: Installed) -> dict[str, File]:
     return {path: file for path, file in (found | originals).items() if file}
 
 
-def _judge_with_history(
-    series: Series, copy: Installed, location: "StrPath | Repository", made_for: AncestorOf, notes: list[str]
+def judge(
+    series: Series,
+    copy: Installed,
+    files: Files,
+    ancestors: Ancestors,
+    location: "StrPath | Repository",
+    notes: list[str],
 ) -> list[Judgement]:
-    files = files_for(series, copy)
+    """Return a judgement per patch, from the copy's files, its entry points and any history."""
+    judgements = None
     if location:
         try:
-            return _judge_by(_history_of(series, copy, files, location), series, files, made_for)
+            judgements = _judge_by(_history_of(series, copy, files, location), series, files, ancestors)
         except PatchkitError as error:
             notes.append(
                 f"history is unavailable, so {series.package.name} is judged from its files alone: {error}"
             )
-    return judge_series(series, files, ancestor_of=made_for)
+    if judgements is None:
+        judgements = judge_series(series, files, None, ancestors.of, ancestors.last_fitted)
+    return with_entry_points(series, copy, judgements)
 
 
 def _history_of(series: Series, copy: Installed, files: Files, location: "StrPath | Repository") -> "History":
@@ -144,12 +161,12 @@ def _history_of(series: Series, copy: Installed, files: Files, location: "StrPat
     )
 
 
-def _judge_by(history: "History", series: Series, files: Files, made_for: AncestorOf) -> list[Judgement]:
+def _judge_by(history: "History", series: Series, files: Files, ancestors: Ancestors) -> list[Judgement]:
     """Return the judgements with history's help, and its account of each patch that is left to review."""
     sightings: dict[int, Sighting | None] = {}
 
     def ancestor_of(commit: Commit) -> Files | None:
-        return made_for(commit) or history.ancestor(commit)
+        return ancestors.of(commit) or history.ancestor(commit)
 
     def consult(commit: Commit, judgement: Judgement) -> Judgement:
         sighting = sightings[id(commit)] = history.sighting(
@@ -164,7 +181,7 @@ def _judge_by(history: "History", series: Series, files: Files, made_for: Ancest
             yield from backport_differences(commit, sighting.step())
         yield from later_changes(commit, sighting.later() if sighting else history.steps_since(commit))
 
-    judgements = judge_series(series, files, consult, ancestor_of)
+    judgements = judge_series(series, files, consult, ancestor_of, ancestors.last_fitted)
     for index, (patch, judgement) in enumerate(zip(series.patches, judgements, strict=True)):
         if judgement.verdict not in _ACTIONS:
             told = [item for commit in patch.commits for item in account(commit)]

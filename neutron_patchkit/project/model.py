@@ -50,6 +50,12 @@ class Image:
             for each in self.carries
         ]
 
+    def takes(self, series: Series) -> bool:
+        """Tell whether the series was loaded for this image, or is in a folder of this image's."""
+        return self.name == series.image or any(
+            e.folder.resolve() == series.folder.resolve() for e in self.carries
+        )
+
     def tree(self, spec: TreeLike | None = None) -> Tree:
         """Open the tree that `spec` names for this image, or its base. Our own override is refused."""
         if spec is None and not self.base:

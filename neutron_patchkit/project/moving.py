@@ -20,8 +20,9 @@ from .targets import Target
 
 def refuse_partial_view(targets: list[Target]) -> None:
     """Raise unless each target is a whole image on a real base."""
-    for _, every, tree, settings in targets:
-        if left_out := Dropping(settings, every).unjudged_packages(every[0]):
+    for target in targets:
+        every, tree = target.series, target.tree
+        if left_out := Dropping(target.settings, every).unjudged_packages(every[0]):
             message = (
                 f"the base cannot move while the settings' series for {', '.join(left_out)} is not checked"
             )
@@ -40,7 +41,7 @@ def moved_pins(project: Project, targets: list[Target]) -> dict[Path, bytes]:
     targets = [target for target in targets if target.image.base]
     if not project.path or not targets:
         return {}
-    for image, _, tree, _ in targets:
+    for image, tree in ((target.image, target.tree) for target in targets):
         if is_image(image.base) and not isinstance(tree, ImageTree):
             message = "--write needs the new base image: the pinned one may still need what this tree has"
             raise PatchkitError(
@@ -67,8 +68,8 @@ def refuse_downgrade(targets: list[Target]) -> list[str]:
 
 
 def _compare_releases(target: Target) -> str:
-    image, every, tree, _ = target
-    for each in every:
+    image, tree = target.image, target.tree
+    for each in target.series:
         package = each.package
         try:
             old = target.with_series(each).tree.open(package)[0].version
@@ -76,8 +77,19 @@ def _compare_releases(target: Target) -> str:
         except PatchkitError as error:
             return f"cannot tell whether {image.name} is downgraded: {error}"
         with suppress(InvalidVersion):
-            if Version(new) < Version(old):
+            if _is_older(Version(new), Version(old)):
                 message = f"this would take {package.name} from {old} back to {new}"
                 hint = "it may need fixes that were dropped since; --allow-downgrade moves the base even so"
                 raise Refusal(message, where=tree.name, hint=hint)
     return ""
+
+
+def _is_older(new: Version, old: Version) -> bool:
+    """Tell whether `new` surely is. A local version is its release plus commits that nothing counts."""
+    if new.local is None:
+        return new < old
+    if not old.is_devrelease or old.pre or not any(old.release):
+        return Version(new.public) < Version(old.public)
+    # 1.2.2.dev24 is 24 commits after 1.2.1, and 1.3.0.dev5 is after some 1.2.
+    last = max(index for index, number in enumerate(old.release) if number)
+    return new.release < (*old.release[:last], old.release[last] - 1)

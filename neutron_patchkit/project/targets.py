@@ -1,28 +1,51 @@
 """What a command works on: for each image, its series and the tree that they meet."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import NamedTuple
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import PatchkitError
+from ..fs.files import StrPath
+from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Series
-from ..patch.scoping import possible_paths
+from ..patch.scoping import possible_paths, scoped
 from ..patch.series import load_series
 from ..trees import Tree, TreeLike
+from .ancestors import Ancestors, Opener
 from .model import CLUSTER, COLLECTION, Image, Project, short_name
 from .settings import settings_of
+from .stack import Stack
+
+if TYPE_CHECKING:
+    from ..upstream.repository import Repository
 
 SeriesLike = Series | Iterable[Series]
 Subject = Project | SeriesLike
 """A whole project, or the series of one image."""
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True)
+class Target:
     image: Image
     series: list[Series]
     tree: Tree
     settings: Project
     """The whole project, whatever was selected from it."""
+    is_base: bool = False
+    """Whether the tree is the image's base."""
+
+    def base_to_leave(self) -> str:
+        """Return the image's base, if the tree is another one."""
+        if self.is_base or not self.image.base or any(each.package.hosts_only for each in self.series):
+            return ""
+        folder = self.image.settings.parent if self.image.settings else Path()
+        with suppress(PatchkitError):  # a tree that cannot be pinned is not the base
+            if self.image.base in (self.tree.name, self.tree.pin(folder)):
+                return ""
+        return self.image.base
 
     def beside(self, series: Series) -> list[Series]:
         """Return the series that the project puts on the other packages of this one's image."""
@@ -33,10 +56,41 @@ class Target(NamedTuple):
         )
         return [load_series(each.folder, each.package) for each in others]
 
+    def stacks(
+        self,
+        series: Series,
+        upstream: "StrPath | Repository | None" = None,
+        *,
+        platform: str = "",
+        notes: list[str] | None = None,
+        earlier: Sequence[Opener] = (),
+        others: Sequence[Opener] = (),
+    ) -> list[Stack]:
+        """Return the series on each platform of the tree.
+
+        `earlier` stands in for the image's base as where the series was before, and `others` may fit it too.
+        """
+        copies = self.tree.open_for(series.package, platform)
+        for copy in copies:
+            refuse_wrong_levels(series, copy.read, copy.name)
+        is_of_image = bool(series.settings_folder) and not series.package.hosts_only
+        users = [
+            image for image in self.settings.images if is_of_image and image.base and image.takes(series)
+        ]
+        own = next((image for image in users if image.name == series.image), None)
+        if own and not earlier and not others and not self.is_base:
+            earlier = [own.tree]
+        others = [*others, *(image.tree for image in users if image is not own)]
+        installed, upstream = scoped(series, *copies), upstream or series.package.upstream
+        location = upstream if isinstance(upstream, str | os.PathLike) else ""
+        open_base = (lambda name: replace(own, base=name).tree()) if own else None
+        ancestors = Ancestors(installed, earlier, others, open_base, location, notes)
+        return [Stack(installed, copy, ancestors, upstream, notes) for copy in copies]
+
     def with_series(self, series: Series, tree: Tree | None = None) -> "Target":
         """Return the target of this series: on `tree`, or else on the base of its own image."""
         image = self.image if series.image == self.image.name else self.settings.image(series.image)
-        return _announced([Target(image, [series], tree or image.tree(), self.settings)])[0]
+        return _announced([Target(image, [series], tree or image.tree(), self.settings, tree is None)])[0]
 
 
 def listed(series: SeriesLike) -> list[Series]:
@@ -71,7 +125,9 @@ def targets_of(subject: Subject, tree: TreeLike | None = None) -> list[Target]:
         every = listed(subject)
         pairs = [(Image(every[0].image, carries=Project().with_series(every).image().carries), every)]
     settings = settings_of(next(each for _, every in pairs for each in every))
-    return _announced([Target(image, every, image.tree(tree), settings) for image, every in pairs])
+    return _announced(
+        [Target(image, every, image.tree(tree), settings, tree is None) for image, every in pairs]
+    )
 
 
 def _announced(targets: list[Target]) -> list[Target]:

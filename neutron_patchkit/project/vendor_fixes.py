@@ -7,10 +7,10 @@ from ..checks.asking import ask
 from ..checks.running import run_checks
 from ..host.installation import Installation, before_apply
 from ..host.transaction import is_meant_version
+from ..patch.levels import refuse_wrong_levels
 from ..patch.model import Series
-from ..patch.scoping import scoped
 from ..shipping.declared import entry_files
-from .judging import verdicts_on
+from .stack import Stack
 
 
 def without_vendor_fixes(series: Series, site: Installation) -> tuple[Series, tuple[str, ...]]:
@@ -18,13 +18,12 @@ def without_vendor_fixes(series: Series, site: Installation) -> tuple[Series, tu
 
     The files are judged as they were before `apply`, and an edit by hand proves nothing.
     """
-    series = scoped(series, site.copy)
-    verdicts = list(verdicts_on(series, [site.copy], "", []))
+    refuse_wrong_levels(series, site.copy.read, site.copy.name)
+    stack = Stack.alone(series, site.copy)
+    series = stack.series
     originals = before_apply(site.copy)
     fixed = []
-    for patch, judged in zip(series.patches, verdicts, strict=True):
-        if judged.verdict != "contained" or any(commit.misplaced for commit in patch.commits):
-            continue
+    for patch in filter(stack.has, series.patches):
         found = site.copy.read([*patch.paths, *entry_files([patch], site.copy)])
         paths = {*patch.paths, *found}
         if not any(site.is_altered(path, originals.get(path, found.get(path))) for path in paths):

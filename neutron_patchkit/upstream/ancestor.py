@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ..fs import cache
-from ..patch.model import Commit
+from ..fs.files import StrPath
+from ..patch.model import Commit, Files
 from .repository import Blob, Repository
 
 
@@ -37,3 +38,15 @@ class IndexLines:
             return []
         key = f"versions {repository.git('rev-parse', '--all')} {self._paths}"
         return cache.memo(key, lambda: repository.versions("--all", "--full-history", "--", *self._paths))
+
+
+def indexed_files(location: StrPath, commit: Commit, series: Sequence[Commit]) -> Files | None:
+    """Return the old files that the commit's index lines name, if upstream has them all."""
+    repository = Repository(location)
+    index = IndexLines(repository, [*series, commit])
+    blobs = index.old_blobs(commit)
+    if repository.lacks(blob.name for blob in blobs.values()):
+        repository.fetch_blobs([blob.name for each in series for blob in index.old_blobs(each).values()])
+    if all(diff.old_path in blobs for diff in commit.diffs if diff.old_path and diff.old_blob):
+        return repository.read(blobs)
+    return None

@@ -19,11 +19,13 @@ _EVERY_COMMIT = ("--no-merges", "--full-history")
 
 def base_commit(repository: Repository, project: str, version: str, commit: str) -> str:
     """Return the commit that pbr recorded, or else the version's tag."""
-    tags = [f"refs/tags/{prefix}{version}" for prefix in ("", "v", f"{project}-")]
+    release, is_vendors, _ = version.partition("+")
+    tags = [f"refs/tags/{prefix}{release}" for prefix in ("", "v", f"{project}-")]
     if not commit and not version:
         raise PatchkitError("the base states neither its commit nor its version")
     # The tag is no stand-in for a recorded commit: a vendor's fork can reuse the number.
-    if found := repository.find(*([commit] if commit else tags)):
+    # But a local version says that it is the release, with commits of the vendor's own.
+    if found := repository.find(*([commit] if commit else []), *(tags if is_vendors or not commit else [])):
         return found
     raise PatchkitError(
         f"has no {f'commit {commit}' if commit else f'tag for {version}'}", where=repository.name
@@ -95,6 +97,7 @@ class History:
             rows[0].commit,
             how,
             [revert.commit for revert in reverts],
+            [revert.commit for revert in reverts if revert.is_revert],
             partial(self._step, rows[0].commit, commit),
             partial(self._step, arrival, commit),
             partial(self.steps_since, commit, arrival),

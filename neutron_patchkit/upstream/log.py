@@ -14,6 +14,7 @@ _OWN_NAMES = re.compile(
 _ANY_NAME = re.compile(r"\bI[0-9a-f]{7,40}\b|\b[0-9a-f]{7,40}\b")
 _REVERTED_SUBJECT = re.compile(r'\A(?:\[.*?\] *)?Revert:? "(.*)"')
 _UNDOING = re.compile(r"revert|back(?:s|ed|ing)?[ -]?out|undo|roll(?:s|ed)?[ -]?back")
+_REVERT = re.compile(r"(?:\[.*?\] *)?(?:Revert\b|Back(?:ed)? out\b)", re.I)
 _SHORTEST = 7
 _REVIEW_FOLDERS = ("pull", "pull-requests", "pr", "changes", "merge-requests", "mr")
 
@@ -27,6 +28,10 @@ class Logged(NamedTuple):
     """Its own hash, its Change-Id, and the commits that it was picked from."""
     undoes: list[str]
     """Whatever it names, if it speaks of undoing. Too many only costs a proof."""
+
+    @property
+    def is_revert(self) -> bool:
+        return bool(_REVERT.match(self.subject))
 
 
 def names_in(message: str) -> list[str]:

@@ -45,11 +45,24 @@ def nearer_backports(repository: Repository, commit: str, base: str) -> Iterator
             yield row.commit
 
 
-def _was_reverted(repository: Repository, log: Log, row: Logged) -> bool:
-    def follows(revert: Logged) -> bool:
-        return not repository.git.attempt("merge-base", "--is-ancestor", row.commit, revert.commit)[0]
+def revert_of(repository: Repository, commit: str) -> Logged | None:
+    """Return the commit that reverts this one on some branch, unless the change has landed again since."""
+    log = Log(repository, *branches_and_tags(repository))
+    for row in log.named([commit]):
+        revert = log.revert_of(
+            row, counts=lambda later: later.is_revert and _follows(repository, later, commit)
+        )
+        if revert and not any(_follows(repository, again, revert.commit) for again in log.named(row.names)):
+            return revert
+    return None
 
-    return log.revert_of(row, counts=follows) is not None
+
+def _was_reverted(repository: Repository, log: Log, row: Logged) -> bool:
+    return log.revert_of(row, counts=lambda later: _follows(repository, later, row.commit)) is not None
+
+
+def _follows(repository: Repository, later: Logged, commit: str) -> bool:
+    return not repository.git.attempt("merge-base", "--is-ancestor", commit, later.commit)[0]
 
 
 def _distance(repository: Repository, base: str, commit: str) -> tuple[int, int]:

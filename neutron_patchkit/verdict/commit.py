@@ -1,19 +1,15 @@
 """The verdict on one commit, from the base's files."""
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 from ..patch.apply import apply_commit
-from ..patch.model import Commit, File, FileDiff, Files, Hunk, encode
+from ..patch.model import Commit, FileDiff, Files
 from ..patch.problems import Problem
 from ..patch.scope import runtime_diffs
-from ..syntax.canonical import canonical
-from ..syntax.parser import UNREADABLE
-from .changes import changes
 from .file import STILL_APPLIES, Examined, examine, lines_apart
 from .model import Evidence, Judgement, Verdict
+from .plain import is_plainly_needed
 from .similarity import resembles
 
 
@@ -22,7 +18,7 @@ def judge_commit(commit: Commit, files: Files, ancestor: Callable[[], Files | No
     diffs = runtime_diffs(commit)
     if not diffs:
         return Judgement("conflict", (Evidence("unknown", "the patch changes nothing in the package"),))
-    if _is_plainly_needed(commit, files):
+    if is_plainly_needed(commit, {path: files[path] for path in commit.paths if path in files}):
         return _needed(diffs)
     ancestor = cache(ancestor)
     parts = [examine(diff, commit, files, ancestor) for diff in diffs]
@@ -45,48 +41,6 @@ def judge_commit(commit: Commit, files: Files, ancestor: Callable[[], Files | No
         )
         evidence.append(Evidence("unknown", remedy))
     return Judgement(verdict, tuple(evidence))
-
-
-def _is_plainly_needed(commit: Commit, files: Files) -> bool:
-    """Tell whether the commit applies and changes code for sure. That spares the proof, and the old base."""
-    patched = {path: files[path] for path in commit.paths if path in files}
-    diffs = runtime_diffs(commit)
-    if not all(_has_old_text(diff, files) for diff in diffs) or apply_commit(commit, patched):
-        return False
-    if any(any(map(_rewrites_code, diff.hunks)) or _brings_a_name(diff, files) for diff in diffs):
-        return True
-    modules = [diff.path for diff in diffs if diff.old_path == diff.new_path and diff.path.endswith(".py")]
-    return any(_brings_a_statement(files[path], patched[path]) for path in modules)
-
-
-def _has_old_text(diff: FileDiff, files: Files) -> bool:
-    data = files.get(diff.old_path or "", File(b"")).data
-    return all(encode("".join(hunk.old)) in data for hunk in diff.hunks[:1])
-
-
-def _brings_a_statement(before: File, after: File) -> bool:
-    with suppress(*UNREADABLE):
-        for change in changes(canonical(before.data), canonical(after.data)):
-            had = {line.text for line in change.old.lines}
-            if had and any(line.text not in had for line in change.added):
-                return True
-    return False
-
-
-def _code_words(lines: list[str]) -> set[str]:
-    code = (re.split("[#\"']", line)[0] for line in lines if re.search("[=(]", line))
-    return {word for line in code for word in re.findall(r"\w+", line)}
-
-
-def _rewrites_code(hunk: Hunk) -> bool:
-    """Tell whether the hunk takes a word out of the code, so that its old text is no form of its new."""
-    return bool(_code_words(hunk.without(" +")).difference(re.findall(r"\w+", "".join(hunk.without(" -")))))
-
-
-def _brings_a_name(diff: FileDiff, files: Files) -> bool:
-    data = files[diff.path].data if diff.path in files else b""
-    words = (word for hunk in diff.hunks for word in _code_words(hunk.without(" -")))
-    return any(len(word) > 3 and encode(word) not in data for word in words)
 
 
 def _needed(diffs: list[FileDiff]) -> Judgement:

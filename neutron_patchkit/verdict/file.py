@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..patch.apply import apply_commit
-from ..patch.match import Text, text_of
+from ..patch.match import Text, owners, text_of
 from ..patch.model import Commit, File, FileDiff, Files, Hunk
 from ..syntax.canonical import canonical
 from ..syntax.parser import UNREADABLE
@@ -18,7 +18,6 @@ from .reversal import Reversal, has_rival, places_of
 from .similarity import best_trace, heir_of
 
 STILL_APPLIES = "the old text is still there"
-_DEFINITION = re.compile(r"\s*(?:async def|def|class) (\w+)")
 _MOST_COMPARED = 1000
 _NEAR = 10
 
@@ -200,22 +199,9 @@ def _nearest(hunk: Hunk, text: Text) -> Evidence:
     detail = "neither the old nor the new text is there"
     if old != new and new - old <= nearby and nearby.isdisjoint(old - new) and (new - old or new <= nearby):
         finding, detail = "reworked", "the changed lines are there, but beside others"
-    where = _in_function(text, first_changed)
+    owner = owners(text, first_changed, next(filter(str.strip, hunk.lines[hunk.leading_context :]), ""))
+    where = f"in {'.'.join(owner)}, " if owner else ""
     return Evidence(finding, where + detail, "", first_changed + 1, hunk.patch_line, differences)
-
-
-def _in_function(text: Text, index: int) -> str:
-    """Return words that name the function or class around this line, going by indents."""
-    margin = None
-    for line in filter(str.strip, text.lines[index::-1]):
-        indent = len(line) - len(line.lstrip())
-        if margin is None or indent < margin:
-            margin = indent
-            if found := _DEFINITION.match(line):
-                return f"in {found[1]}, "
-            if not indent:
-                break
-    return ""
 
 
 def lines_apart(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:

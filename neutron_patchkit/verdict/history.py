@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from ..patch.apply import apply_commit, fits
 from ..patch.model import Commit, FileDiff, Files, decode
@@ -26,17 +27,18 @@ def weigh_history(
     """Return the judgement with what history adds. `at_base` gives the files of the base's commit."""
 
     def concluding(verdict: Verdict, detail: str, *more: Evidence) -> Judgement:
-        return Judgement(verdict, (*judgement.evidence, Evidence("history", detail), *more))
+        return replace(
+            judgement, verdict=verdict, evidence=(*judgement.evidence, Evidence("history", detail), *more)
+        )
 
     verdict = judgement.verdict
     if sighting is None:
         return concluding(verdict, "no commit in the base's history is this patch")
     seen = f"the base's history has {sighting.commit[:10]} ({sighting.how})"
     if revert := _unwanted_revert(commit, sighting):
-        return concluding(
-            "conflict" if verdict == "likely-contained" else verdict,
-            f"{seen}, but {revert[:10]} reverts it or part of it",
-        )
+        detail = f"{seen}, but {revert[:10]} reverts it or part of it"
+        result = concluding("conflict" if verdict == "likely-contained" else verdict, detail)
+        return replace(result, revert=revert if revert in sighting.outright_reverts else "")
     if verdict == "contained":
         return concluding(verdict, seen)
     if veto := _veto(commit, judgement, sighting, installed, at_base, ancestor):
@@ -55,7 +57,7 @@ def _veto(
 ) -> str:
     """Return why a commit that was not reverted still does not vouch for the patch."""
     diffs = runtime_diffs(commit)
-    if judgement.verdict == "needed" or was_taken_out(diffs, installed):
+    if judgement.verdict == "needed" or judgement.objections or was_taken_out(diffs, installed):
         return "the files show that the patch is missing"
     if any(item.finding == "undone" for item in judgement.evidence):
         return "the files show that it has no effect"

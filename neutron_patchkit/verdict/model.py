@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from ..patch.problems import Problem
+
 Verdict = Literal["needed", "contained", "likely-contained", "partial", "conflict", "ambiguous"]
 Finding = Literal["found", "absent", "both-ways", "undone", "reworked", "unknown", "stops", "history"]
 
@@ -39,6 +41,10 @@ class Evidence:
 class Judgement:
     verdict: Verdict
     evidence: tuple[Evidence, ...]
+    objections: tuple[Problem, ...] = ()
+    """Why the patch must not be applied, although its text fits."""
+    revert: str = ""
+    """The commit in the base's history that reverts it."""
 
 
 def quoted(code: str) -> str:
@@ -55,12 +61,17 @@ def shown(ours: Iterable[str], theirs: Iterable[str]) -> tuple[str, ...]:
 def combine(parts: Iterable[Judgement]) -> Judgement:
     """Return one verdict for several commits of a patch, or for one patch on several platforms."""
     parts = list(parts)
-    verdicts = {part.verdict for part in parts}
     evidence = tuple(dict.fromkeys(item for part in parts for item in part.evidence))
+    objections = tuple(dict.fromkeys(problem for part in parts for problem in part.objections))
+    revert = next((part.revert for part in parts if part.revert), "")
+    return Judgement(_overall({part.verdict for part in parts}), evidence, objections, revert)
+
+
+def _overall(verdicts: set[Verdict]) -> Verdict:
     if len(verdicts) == 1:
-        return Judgement(verdicts.pop(), evidence)
+        return verdicts.pop()
     if verdicts == {"contained", "likely-contained"}:
-        return Judgement("likely-contained", evidence)
+        return "likely-contained"
     if "ambiguous" in verdicts:
-        return Judgement("ambiguous", evidence)
-    return Judgement("conflict" if verdicts <= {"needed", "conflict"} else "partial", evidence)
+        return "ambiguous"
+    return "conflict" if verdicts <= {"needed", "conflict"} else "partial"

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from keyword import iskeyword
 
-from ..patch.match import Text, place, text_of
+from ..patch.match import DEFINITION, Text, place, text_of
 from ..patch.model import File, Hunk, encode
 from ..syntax.canonical import MISSING, Scope, canonical
 from ..syntax.flow import interfering, undoing
@@ -20,7 +20,6 @@ from .changes import Change, changes, definitions
 from .doubts import marks, taken_out, with_helpers
 from .model import Evidence, quoted, shown
 
-_NAMED = re.compile(r"\s*(?:class|def|async def) (\w+)")
 _SOFT_KEYWORDS = ("case", "match", "type")
 
 
@@ -130,7 +129,7 @@ class Reversal:
     def _misplacement(self, hunk: Hunk, lines: range) -> str:
         """Return why this may not be the place that the hunk was made for."""
         around = list(_around(self._module, lines.start + hunk.leading_context + 1))
-        named = found[1] if (found := _NAMED.match(hunk.heading)) else None
+        named = found[1] if (found := DEFINITION.match(hunk.heading)) else None
         is_under_heading = named in [
             scope.lines[index].defines for scope, index in around
         ] or self._text.is_under(hunk.heading, lines.start)

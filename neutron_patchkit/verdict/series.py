@@ -1,18 +1,23 @@
 """Verdicts on a whole series, in which a later patch may rewrite an earlier one's lines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from ..patch.apply import apply_commit, fits, lacking, unshippable
 from ..patch.model import Commit, Files, Patch, Series
+from ..patch.problems import Problem
 from ..patch.scope import is_excluded, is_for_developers, runtime_diffs
+from ..patch.straying import strays
 from .commit import judge_commit
-from .model import Evidence, Judgement, combine
+from .model import Evidence, Judgement, Verdict, combine
+from .repeating import repeats
 
 SecondOpinion = Callable[[Commit, Judgement], Judgement]
 AncestorOf = Callable[[Commit], Files | None]
 """Gives the whole files that a commit was made for, if it can. It is asked only where they could help."""
+_Check = Callable[[Commit, Files, AncestorOf], Iterator[Problem]]
 
 
 def judge_series(
@@ -20,10 +25,14 @@ def judge_series(
     base: Files,
     consult: SecondOpinion | None = None,
     ancestor_of: AncestorOf = lambda commit: None,
+    last_fitted: AncestorOf = lambda commit: None,
 ) -> list[Judgement]:
-    """Return a judgement per patch. `consult` may revise each commit's, as history does."""
+    """Return a judgement per patch. `consult` may revise each commit's, as history does.
+
+    `last_fitted` gives only files that the commit was on before, so that they show where its hunks belong.
+    """
     commits = [commit for _, commit in series.commits() if commit.diffs]
-    judged = _judge_commits(commits, base, consult, ancestor_of)
+    judged = _judge_commits(commits, base, consult, ancestor_of, last_fitted)
     results = iter(judged)
     judgements = []
     for patch in series.patches:
@@ -33,7 +42,7 @@ def judge_series(
         notes = tuple(
             Evidence("unknown", f"not judged: {p.message}", p.path, 0, p.patch_line) for p in outside
         )
-        judgements.append(Judgement(judgement.verdict, judgement.evidence + notes))
+        judgements.append(replace(judgement, evidence=judgement.evidence + notes))
     return judgements
 
 
@@ -53,12 +62,17 @@ def _judge_uninstalled(patch: Patch, series: Series, others: list[Judgement]) ->
 
 
 def _judge_commits(
-    commits: list[Commit], base: Files, consult: SecondOpinion | None, ancestor_of: AncestorOf
+    commits: list[Commit],
+    base: Files,
+    consult: SecondOpinion | None,
+    ancestor_of: AncestorOf,
+    last_fitted: AncestorOf,
 ) -> list[Judgement]:
     state = dict(base)
     results: list[Judgement] = []
     for commit in commits:
         result = judge_commit(commit, state, partial(ancestor_of, commit))
+        result = _with_objections(commit, result, state, last_fitted)
         if consult:
             result = consult(commit, result)
         if result.verdict == "contained" and (lacks := next(lacking(commit, state), None)):
@@ -69,6 +83,25 @@ def _judge_commits(
     _credit_rewritten(commits, results, base, ancestor_of)
     _hold_back_dependents(commits, results)
     return results
+
+
+def _with_objections(commit: Commit, result: Judgement, files: Files, last_fitted: AncestorOf) -> Judgement:
+    """Return the judgement, with the reasons not to apply a commit whose text fits."""
+    if result.verdict == "contained":
+        if apply_commit(commit, {path: files[path] for path in commit.paths if path in files}):
+            return result
+        diff = runtime_diffs(commit)[0]
+        message = "the base already has this change, which would be made twice"
+        return replace(
+            result, objections=(Problem("", diff.patch_line, diff.path, "already-applied", message),)
+        )
+    if result.verdict == "needed":
+        checks: tuple[tuple[Verdict, _Check], ...] = (("conflict", strays), ("ambiguous", repeats))
+        for verdict, check in checks:
+            if problems := tuple(check(commit, files, last_fitted)):
+                evidence = (Evidence("stops", p.message, p.path, p.line, p.patch_line) for p in problems)
+                return Judgement(verdict, tuple(evidence), problems)
+    return result
 
 
 def _credit_rewritten(

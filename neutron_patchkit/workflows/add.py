@@ -29,6 +29,7 @@ def add_patch(
     with_prerequisites: bool = False,
     replace: bool = False,
     exclude: Collection[str] = (),
+    despite_revert: bool = False,
     dry_run: bool = False,
 ) -> Edited:
     """Add a commit, a Change-Id, a Gerrit change, a patch file, a URL, or the edits in a copy of the package.
@@ -37,9 +38,12 @@ def add_patch(
     Several sources are added in order, all or none. With `replace`, each takes its earlier revision's place.
     With `exact`, a commit is taken even if it has a backport nearer the base.
     The files that `exclude` matches are left out, and the patch's line in the series says so.
+    A commit that upstream has reverted is refused, unless `despite_revert` is set.
     """
     globs = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-    options = AddOptions(upstream, name, message, exact, accept, with_prerequisites, dry_run, replace, globs)
+    options = AddOptions(
+        upstream, name, message, exact, accept, with_prerequisites, dry_run, replace, globs, despite_revert
+    )
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     options.refuse_contradictions(len(sources))
     with editing(series) as editor:
@@ -58,9 +62,11 @@ def add_patch(
 def _report(draft: Draft, diff: str, kept: list[str]) -> Edited:
     is_one = len(draft.fitted) == 1
     notes = [note if is_one else f"{each.patch.name}: {note}" for each in draft.fitted for note in each.notes]
+    names = ", ".join(dict.fromkeys(draft.unsettled))
+    unsettled = [f"Still to be settled before a build: {names}."] if names else []
     return Edited(
         diff,
-        "\n".join([*draft.skipped, *map(_next_step, draft.fitted)]),
+        "\n".join([*draft.skipped, *map(_next_step, draft.fitted), *unsettled]),
         notes=(*notes, *kept),
         patches=tuple(each.patch.name for each in draft.fitted),
         adapted=any(each.is_adapted for each in draft.fitted),
@@ -69,6 +75,6 @@ def _report(draft: Draft, diff: str, kept: list[str]) -> Edited:
 
 def _next_step(fitted: Fitted) -> str:
     name, check = fitted.patch.name, fitted.patch.check_file
-    outcome = f"{name} is replaced, and the series applies" if fitted.is_replacement else f"{name} applies"
+    outcome = f"{name} is replaced, and applies" if fitted.is_replacement else f"{name} applies"
     advice = f"Its check stays in {check}" if check.is_file() else f"A check for it would go in {check}"
     return f"{outcome} to the base. {advice}."

@@ -82,10 +82,11 @@ def build_project(
     With `expect`, each image must have one of those digests.
     """
     targets = targets_of(project)
-    for image, every, _, settings in targets:
+    for target in targets:
+        image, every = target.image, target.series
         if not image.repository:
             raise PatchkitError(f"the image {image.name} has no `repository`", where=project.path or "")
-        if lacking := Dropping(settings, every).unjudged_packages(every[0]):
+        if lacking := Dropping(target.settings, every).unjudged_packages(every[0]):
             message = f"{image.name} would be published without the patches of {', '.join(lacking)}"
             raise PatchkitError(message, hint="leave out --package and --patches")
 

@@ -37,6 +37,8 @@ class ImageReport:
     base: str
     packages: tuple[PackageRelease, ...]
     drop_override: bool
+    moves_from: str = ""
+    """The image's base, if the judged tree is another one that it has yet to move to."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,14 @@ def bump_check(
     return report_on(Assessment(targets_of(series, tree), upstream))
 
 
-def report_on(assessment: Assessment) -> BumpCheck:
+def report_on(assessment: Assessment, *, has_moved: bool = False) -> BumpCheck:
     images = [
         ImageReport(
             target.image.name,
             target.tree.name,
             (*dict.fromkeys(map(_release_in, copies)),),
             assessment.dropping.ends_override(target.series[0]),
+            "" if has_moved else target.base_to_leave(),
         )
         for target, copies in zip(assessment.targets, assessment.copies, strict=True)
     ]
@@ -114,13 +117,20 @@ def _next_step(
 ) -> str:
     freed = [image.name for image in images if image.drop_override]
     if len(images) == len(freed) == 1:
+        if verdicts and images[0].moves_from:
+            return (
+                "This tree has every patch, but it is not the base. The override can go after you move to "
+                "it, with `patchkit bump-check TREE --write`."
+            )
         reason = "The base has every patch." if verdicts else "The series is empty."
         return f"{reason} {remove_override(selector)}"
     steps = [f"Drop {names} when you move to this base." for names in [named(verdicts, "drop")] if names]
     if names := named(verdicts, "review"):
         steps.append(f"Review {names}; `patchkit refresh` carries a patch onto this base.")
     if freed:
-        steps.append(free_images(freed))
+        is_early = any(image.moves_from for image in images if image.drop_override)
+        later = f"{', '.join(freed)} will need no patch after you move to it with --write."
+        steps.append(later if is_early else free_images(freed))
     if any(patch.action != "drop" for patch in verdicts):
         return " ".join(steps) or "Every patch is still needed, and applies."
     steps += [f"The override stays, as {', '.join(unjudged)} was not checked."] if unjudged else []

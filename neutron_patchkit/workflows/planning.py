@@ -36,7 +36,7 @@ def plan(series: SeriesLike, tree: TreeLike, *, platform: str = "") -> ChangeSet
 
 
 def plan_target(target: Target, platform: str) -> ChangeSet:
-    _, every, tree, settings = target
+    every, tree, settings = target.series, target.tree, target.settings
     if not platform and any(each.patches for each in every):
         tree.refuse_absent_platforms()
     plans = []

@@ -1,9 +1,8 @@
 """Carrying the series onto a new base."""
 
-from functools import partial
-
 from ..backport.conflicts import tidy
 from ..backport.rebase import Rebase
+from ..backport.unsettled import unsettled_marks
 from ..errors import PatchkitError, own_errors
 from ..fs.files import StrPath
 from ..patch.apply import unshippable
@@ -34,25 +33,22 @@ def refresh_series(
 
     So does a merge that only the syntax allows, unless `accept` is set.
 
-    The merge's ancestor comes from `old_base`, or else from `upstream`, or else from the hunks themselves.
+    The merge's ancestor comes from `old_base` or the base that a patch last fitted, or else from
+    `upstream`, or else from the hunks themselves.
     For a project, the bases are the default of `tree`, or of `old_base` if there is a `tree`.
     """
     with editing(series) as editor:
         targets = editor.targets(tree)
         if old_base is not None and len(targets) > 1 and not str(old_base).startswith(COLLECTION):
             raise PatchkitError("say with --only which image had this old base")
-        old_bases = {
-            image.name: partial(image.tree, old_base)
-            for image, every, *_ in targets
-            if old_base is not None or (tree is not None and image.base and not every[0].package.hosts_only)
-        }
-        assessment = Assessment(targets, upstream)
-        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run, accept=accept).run()
+        assessment = Assessment(targets, upstream, old_base=old_base)
+        rebased = Rebase(assessment, upstream, dry_run=dry_run, accept=accept).run()
         spent = [row.patch.name for row in assessment.rows if row.verdict.action == "drop"] + rebased.emptied
         for each, patch, verdict in assessment.rows:
             if verdict.verdict != "contained" and (problems := list(unshippable(patch, each.package))):
                 raise ApplyError(problems)
-        diff = editor.save(rebased.contents, dry_run=dry_run)
+        marks = unsettled_marks(assessment, rebased, {}, {}) if tree is None else {}
+        diff = editor.save({**rebased.contents, **marks}, dry_run=dry_run)
     if not dry_run and not spent:
         tidy(rebased.folders)
     steps = [_READ_IT] if diff else []

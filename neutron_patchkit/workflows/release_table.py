@@ -99,9 +99,7 @@ def releases(
 
     def judge(tree: IndexTree) -> ReleaseVerdicts:
         targets = targets_of(series, tree)
-        report = report_on(
-            Assessment(targets, upstream, resolves=False, opened=repository, old_bases=old_bases)
-        )
+        report = report_on(Assessment(targets, upstream, resolves=False, opened=repository, others=old_bases))
         version = str(tree.file.version)
         notes.extend(report.notes)
         return ReleaseVerdicts(version, series_name(project, version), report.patches, report.drop_override)

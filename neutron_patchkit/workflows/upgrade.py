@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..backport.rebase import Rebase, Rebased
+from ..backport.unsettled import unsettled_marks
 from ..errors import own_errors
 from ..fs.files import StrPath
 from ..project.assessment import Assessment, Judged
@@ -35,12 +36,14 @@ def upgrade(
         pins = {} if tree is None else moved_pins(project, targets)
         assessment = Assessment(targets, upstream)
         notes = [] if tree is None or allow_downgrade else refuse_downgrade(targets)
-        old_bases = {image.name: image.tree for image, *_ in targets if tree is not None and image.base}
-        rebased = Rebase(assessment, old_bases, upstream, dry_run=dry_run, is_unattended=True).run()
-        diff = editor.save({**pins, **rebased.contents, **assessment.dropping.edits()}, dry_run=dry_run)
+        rebased = Rebase(assessment, upstream, dry_run=dry_run, is_unattended=True).run()
+        drops = assessment.dropping.edits()
+        left_behind = {target.image.name: base for target in targets if (base := target.base_to_leave())}
+        marks = unsettled_marks(assessment, rebased, left_behind, drops)
+        diff = editor.save({**pins, **rebased.contents, **drops, **marks}, dry_run=dry_run)
     assessment.rows = [_after_merging(row, rebased) for row in assessment.rows]
-    report = report_on(assessment)
-    todo = (*_todo(assessment, rebased, has_moved=tree is not None),)
+    report = report_on(assessment, has_moved=not dry_run)
+    todo = (*_todo(assessment, rebased),)
     notes = [*dict.fromkeys([*report.notes, *notes, *rebased.notes, *editor.notes])]
     selector = assessment.dropping.selector(targets[0].series[0])
     next_step = _next_step(report, project, selector, has_changed=bool(diff))
@@ -49,15 +52,19 @@ def upgrade(
 
 def _after_merging(row: Judged, rebased: Rebased) -> Judged:
     is_merged = row.patch.path in rebased.contents and (row.series.image, row.patch.path) not in rebased.stuck
-    if is_merged and row.verdict.action == "review":
+    if is_merged and row.verdict.action == "review" and not row.verdict.revert:
         return row._replace(verdict=replace(row.verdict, action="keep", advice="keep: merged cleanly"))
-    if row.verdict.verdict == "conflict" and (row.series.image, row.patch.path) in rebased.fitting:
+    if (
+        row.verdict.verdict == "conflict"
+        and not row.verdict.revert
+        and (row.series.image, row.patch.path) in rebased.fitting
+    ):
         return row._replace(verdict=replace(row.verdict, action="keep", advice="keep: fits after the merge"))
     return row
 
 
-def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Iterator[str]:
-    for image, *_ in assessment.targets:
+def _todo(assessment: Assessment, rebased: Rebased) -> Iterator[str]:
+    for image in (target.image for target in assessment.targets):
         rows = [
             row
             for row in assessment.rows
@@ -67,9 +74,8 @@ def _todo(assessment: Assessment, rebased: Rebased, *, has_moved: bool) -> Itera
             yield f"{image.name}: {patch.name}: {rebased.stuck.get((image.name, patch.path), verdict.advice)}"
         if any(row.verdict.verdict in ("likely-contained", "ambiguous") for row in rows):
             yield f"{image.name}: where the base has the whole fix, `patchkit drop` the patch"
-        if any(row.verdict.verdict != "contained" for row in rows):
+        if any(row.verdict.verdict != "contained" and not row.verdict.revert for row in rows):
             options = ["--only", image.name] * image.is_listed
-            options += ["--from", image.base] * bool(has_moved and image.base)
             yield f"{image.name}: settle with `{shlex.join(['patchkit', 'refresh', *options])}`"
 
 

@@ -18,7 +18,8 @@ from functools import partial
 from pathlib import Path
 
 import neutron_patchkit as kit
-from neutron_patchkit.project.judging import verdicts_on
+from neutron_patchkit.project.judging import verdicts_of
+from neutron_patchkit.project.targets import targets_of
 from neutron_patchkit.upstream.repository import Repository
 from tests.support import write
 
@@ -77,7 +78,7 @@ def judge(options, row):
             return None
         files = kit.bump_check(series, tree).patches[0].verdict
         parent = partial(kit.open_tree, f"git+{options.clone}@{commit}^")
-        (given_base,) = verdicts_on(series, tree.open(series.package), "", [], [parent])
+        (given_base,) = verdicts_of(targets_of(series, tree)[0].stacks(series, earlier=[parent]))
         start = time.perf_counter()
         history = (
             files

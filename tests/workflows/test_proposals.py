@@ -73,8 +73,10 @@ def test_an_import_that_a_clean_patch_needs_is_proposed(upstream, patchkit):
 def test_refresh_proposes_and_an_upgrade_only_says_so(upstream, patchkit):
     patchkit("add", land(upstream, ("64", "2")))
     write("new", {"pkg/__init__.py": "", "pkg/core.py": CORE.replace("b = 2", "b = 20")})
-    before = snapshot("patches")
+    patch = Path("patches/Change.patch").read_bytes()
     assert "proposes a merge" in patchkit("bump-check", "new", "--write", expect=1).out
+    before = snapshot("patches")
+    assert before["Change.patch"] == patch
     assert "--accept" in patchkit("refresh", expect=1).err and snapshot("patches") == before
     patchkit("refresh", "--accept")
     assert shipped(patchkit) == {"pkg/core.py": CORE.replace("b = 2", "b = 20").replace("64", "2")}

@@ -119,7 +119,7 @@ def test_an_upgrade_merges_what_is_clean_and_lists_the_rest(cloud, patchkit):
     assert lines[-3:] == [
         "Needs a person:",
         "  net: fix.patch: it conflicts, and `patchkit refresh` proposes a merge",
-        f"  net: settle with `patchkit refresh --only net --from {cloud.bases['net']}`",
+        "  net: settle with `patchkit refresh --only net`",
     ]
     assert not Path(".patchkit-merge").exists()
     patchkit("build", "--push", "main", "--only", "disk")
