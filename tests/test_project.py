@@ -1,5 +1,6 @@
 """The docs' examples, and the files around the package."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -68,6 +69,15 @@ def test_the_reference_has_every_option(command, patchkit):
 def test_every_public_name_exists_and_is_documented():
     reference = (ROOT / "docs/api.md").read_text()
     assert not [name for name in kit.__all__ if not getattr(kit, name) or f"`{name}" not in reference]
+    assert dir(kit) == sorted(kit.__all__)
+
+
+def test_parameters_are_called_what_the_reference_calls_them():
+    calls = re.findall(r"(?m)^\| `(\w+)\((.*?)\)`", (ROOT / "docs/api.md").read_text())
+    for name, arguments in calls:
+        documented = set(re.findall(r"(?:^|, )(\w+)", arguments))
+        assert documented <= inspect.signature(getattr(kit, name)).parameters.keys(), name
+    assert len(calls) > 20
 
 
 def test_links_between_pages_resolve():

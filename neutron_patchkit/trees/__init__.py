@@ -18,12 +18,12 @@ _FORMS = (
 
 
 @own_errors()
-def open_tree(spec: TreeLike, relative_to: StrPath = ".") -> Tree:
-    """Return the tree that `spec` names. Its files are fetched only when they are asked for."""
-    if isinstance(spec, Tree):
-        return spec
-    text, folder = os.fspath(spec), Path(relative_to)
-    scheme, colon, rest = text.partition(":") if isinstance(spec, str) else ("", "", "")
+def open_tree(name: TreeLike, relative_to: StrPath = ".") -> Tree:
+    """Return the tree that `name` names. Its files are fetched only when they are asked for."""
+    if isinstance(name, Tree):
+        return name
+    text, folder = os.fspath(name), Path(relative_to)
+    scheme, colon, rest = text.partition(":") if isinstance(name, str) else ("", "", "")
     if colon and scheme == "pypi":
         from .index import IndexTree
 

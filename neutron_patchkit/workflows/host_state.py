@@ -85,14 +85,14 @@ def _state_for(
 
 
 @own_errors()
-def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
+def host_status(series: Series | Package | str, tree: TreeLike) -> HostStatus:
     """Read the host and change nothing. Given a series, also tell whether the host has that very one."""
-    site = Installation.open(_package(subject), tree)
+    site = Installation.open(_package(series), tree)
     fixed: tuple[str, ...] = ()
     try:
         journal = site.load()
-        if isinstance(subject, Series):
-            state, detail, fixed = _state_for(subject, site, journal)
+        if isinstance(series, Series):
+            state, detail, fixed = _state_for(series, site, journal)
         else:
             state, detail = state_of(site, journal, None)
     except JournalLost as lost:
@@ -109,7 +109,7 @@ def host_status(subject: Series | Package | str, tree: TreeLike) -> HostStatus:
         site.debian.is_held,
         state in ("patched", "already-fixed"),
         already_fixed=fixed,
-        restart_owed=(*Restarts(site.state, _package(subject).restart).owed(journal),),
+        restart_owed=(*Restarts(site.state, _package(series).restart).owed(journal),),
     )
 
 
@@ -146,7 +146,7 @@ def with_restart(change: HostChange, units: Restart) -> HostChange:
 
 @own_errors()
 def rollback_host(
-    subject: Series | Package | str,
+    package: Series | Package | str,
     tree: TreeLike,
     *,
     restart: bool = False,
@@ -154,7 +154,7 @@ def rollback_host(
     settle: float = SETTLE_SECONDS,
 ) -> HostChange:
     """Put the original files back, and release a hold that we set. It needs no patches, only the journal."""
-    package = _package(subject)
+    package = _package(package)
     require_units(package, restart)
     site = Installation.open(package, tree)
     with site.locked():

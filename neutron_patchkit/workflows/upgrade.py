@@ -20,7 +20,7 @@ from .planning import free_images, remove_override
 
 @own_errors()
 def upgrade(
-    settings: Project,
+    project: Project,
     tree: TreeLike | None = None,
     *,
     series: SeriesLike | None = None,
@@ -29,7 +29,7 @@ def upgrade(
     dry_run: bool = False,
 ) -> BumpCheck:
     """Judge as `bump_check` does, then make `tree` each image's base, and drop and merge what can be."""
-    project = settings if series is None else settings.with_series(listed(series))
+    project = project if series is None else project.with_series(listed(series))
     with editing(project) as editor:
         targets = editor.targets(tree)
         refuse_partial_view(targets)
