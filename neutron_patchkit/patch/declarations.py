@@ -8,7 +8,7 @@ from .model import FileDiff, Hunk, Patch
 from .packaging_lines import Line, cfg_lines, toml_lines, toml_strings
 from .problems import Problem
 
-PACKAGING_FILES = ("setup.cfg", "pyproject.toml", "requirements.txt")
+PACKAGING_FILES = ("setup.cfg", "pyproject.toml", "requirements.txt", "setup.py")
 
 _TARGET = r"[A-Za-z_][\w.]*(?:\s*:\s*[\w.]+)?(?:\s*\[[\w\s,.-]*\])?"
 _CFG_ENTRY = re.compile(rf"([^=\s][^=]*?)\s*=\s*({_TARGET})")
@@ -16,6 +16,7 @@ _CFG_GROUPS = ("entry_points", "options.entry_points")
 _TOML_GROUP = re.compile(r"(?:project\.entry-points|tool\.poetry\.plugins)\.(.+)")
 _TOML_SCRIPTS = {"project.scripts": "console_scripts", "project.gui-scripts": "gui_scripts"}
 _REQUIREMENT_KEYS = ("install_requires", "requires_dist", "dependencies")
+_INSTALL_REQUIRES = re.compile(r"install_requires\s*=\s*\[")
 _VERSIONED = re.compile(r"[\w.-]+(\[.*\])?\s*\(?(?:[<>]=?|[=!~]=)\s*\d")
 # These describe the project, or serve its development. The installed code is the same without them.
 _IDLE_SECTIONS = re.compile(
@@ -85,6 +86,8 @@ def declarations(diff: FileDiff) -> Declarations:
         if diff.path == "requirements.txt":
             found.required.extend(_listed(hunk.without(" -")))
             found.unrequired.extend(_listed(hunk.without(" +")))
+        elif diff.path == "setup.py":
+            _read_setup_py(hunk, found)
         else:
             _read_hunk(hunk, diff.path, found)
     return found
@@ -100,6 +103,35 @@ def uncarried(patch: Patch) -> Iterator[Problem]:
 
 def _listed(lines: list[str]) -> Iterator[str]:
     return filter(None, (re.sub(r"(^|\s)#.*", "", line).strip("\ufeff \t\r\n") for line in lines))
+
+
+def _read_setup_py(hunk: Hunk, found: Declarations) -> None:
+    """Note the hunk's literal requirements. Any other change to this code may alter the installation."""
+    (had, old_code), (has, new_code) = (
+        _requirements_and_rest(side, hunk.heading) for side in (hunk.old, hunk.new)
+    )
+    found.required.extend(text for text in has if text not in had)
+    found.unrequired.extend(text for text in had if text not in has)
+    if old_code != new_code:
+        changed = [line for line in new_code + old_code if (line in old_code) != (line in new_code)]
+        found.refused.append((changed or new_code or old_code)[0].strip())
+
+
+def _requirements_and_rest(lines: list[str], heading: str) -> tuple[list[str], list[str]]:
+    """Return the strings of a literal `install_requires` list among these lines, and all other code."""
+    required, code, is_inside = [], [], bool(_INSTALL_REQUIRES.fullmatch(heading.strip()))
+    for line in lines:
+        text = re.sub(r"(^|\s)#[^\"']*$", "", line.rstrip())
+        opened = _INSTALL_REQUIRES.match(text.strip())
+        items = text.strip()[opened.end() :] if opened else text
+        strings = toml_strings(items) if opened or is_inside else None
+        if strings is None:
+            is_inside = False
+            code += [text] if text else []
+        else:
+            required += strings
+            is_inside = not items.rstrip(", ").endswith("]")
+    return required, code
 
 
 def _read_hunk(hunk: Hunk, path: str, found: Declarations) -> None:

@@ -281,6 +281,8 @@ class Series:
     """Where its project's settings are, if it was loaded through them."""
     image: str = ""
     """The project's image that it was loaded for."""
+    skipped: tuple[str, ...] = ()
+    """Its cover letters and empty commits."""
 
     @property
     def paths(self) -> set[str]:
@@ -290,6 +292,9 @@ class Series:
     def notes(self) -> list[str]:
         """What its folder and its patches hold that is not applied."""
         unused = [f"{self.folder / name} is not in the series, so it is not used" for name in self.unlisted]
+        unused += [
+            f"skipped {self.folder / name}: a cover letter or an empty commit" for name in self.skipped
+        ]
         return unused + [note for patch in self.patches for note in patch.notes]
 
     @property

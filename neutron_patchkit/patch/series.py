@@ -15,15 +15,19 @@ from ..errors import PatchkitError, own_errors
 from ..fs import files
 from .diff import parse_diff
 from .left_out import recorded
-from .mail import split_mails
-from .model import Package, Patch, Series, split_lines
+from .mail import Mail, split_mails
+from .model import FileDiff, Package, Patch, Series, split_lines
 from .order import Record, cut_at_repeats, oldest_first
-from .scope import sort_diffs
+from .scope import is_excluded, sort_diffs
 
 # Quilt ignores comments, and would hand any other word to `patch`.
 MARK = "# patchkit:"
 DESPITE_REVERT = f"{MARK} despite-revert"
 _LEVELS = range(16)
+
+
+class _OnlyMessages(PatchkitError):
+    """A file of whole mails, none of which has a diff."""
 
 
 class SeriesLine(NamedTuple):
@@ -71,15 +75,22 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
     if not entries and not listing.exists() and any(not name.startswith(".") for name in os.listdir(folder)):
         # Taking the wrong folder for an empty series would advise dropping the override.
         raise _no_series(folder, unlisted)
-    patches = []
+    patches, skipped = [], []
     for entry in entries:
         path = folder / entry.name
         if not path.is_file():
             raise PatchkitError(f"{entry.name} does not exist", where=f"{listing}:{entry.line}")
-        patches.append(_listed_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
+        try:
+            patches.append(_listed_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
+        except _OnlyMessages:
+            # With nothing else in it, the series would pass for empty.
+            if entry is entries[-1] and not patches:
+                raise
+            skipped.append(entry.name)
+            continue
         if (check := patches[-1].check_file).is_file():
             limits.check_size(check.stat().st_size, limits.DOCUMENT_BYTES, check)
-    return Series(package, folder, tuple(patches), tuple(unlisted))
+    return Series(package, folder, tuple(patches), tuple(unlisted), skipped=tuple(skipped))
 
 
 def _no_series(folder: Path, unlisted: list[str]) -> PatchkitError:
@@ -112,9 +123,11 @@ def readings(data: bytes, entry: SeriesLine, path: Path, package: Package) -> It
 
 def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) -> Patch:
     package = package.excluding(entry.exclude)
-    records, notes = [], []
-    for mail in split_mails(data, path):
+    records, notes, mails = [], [], list(split_mails(data, path))
+    for mail in mails:
         diffs, skipped = parse_diff(mail, entry.strip, package.name, path)
+        if entry.strip > 1 and package.exclude:
+            diffs = _unstripped_if_excluded(diffs, mail, package, path)
         notes += [f"{path}:{line}: skipped {what}" for line, what in sorted(skipped)]
         if diffs:
             records.append(Record(mail, diffs))
@@ -125,7 +138,8 @@ def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) ->
     ]
     commits = [commit._replace(left_out=(*recorded(commit.message, path),)) for commit in commits]
     if not commits:
-        raise PatchkitError("holds no diff", where=f"{path}:1")
+        is_mail = bool(mails) and not any(mail.is_logged for mail in mails)
+        raise (_OnlyMessages if is_mail else PatchkitError)("holds no diff", where=f"{path}:1")
     if entry.is_reversed:
         commits = [commit.reversed() for commit in reversed(commits)]
     digest = hashlib.sha256(data).hexdigest()
@@ -141,6 +155,15 @@ def parse_patch(data: bytes, entry: SeriesLine, path: Path, package: Package) ->
         entry.fitted,
         entry.despite_revert,
     )
+
+
+def _unstripped_if_excluded(
+    diffs: list[FileDiff], mail: Mail, package: Package, path: Path
+) -> list[FileDiff]:
+    """Return the diffs, with the repository's path on those that it excludes. -pN can make two files one."""
+    whole = {diff.patch_line: diff for diff in parse_diff(mail, 1, package.name, path)[0]}
+    pairs = ((diff, whole.get(diff.patch_line, diff)) for diff in diffs)
+    return [own if all(is_excluded(name, package) for name in own.paths) else diff for diff, own in pairs]
 
 
 def with_contents(series: Series, contents: Mapping[Path, bytes]) -> Series:
