@@ -140,7 +140,7 @@ def leaves_its_heading(text: Text, hunk: Hunk, start: int) -> bool:
     named = DEFINITION.match(hunk.heading)
     if not named or text.is_under(hunk.heading, start):
         return False
-    above_the_change = hunk.lines[: hunk.leading_context + 1]
+    above_the_change = [*hunk.lines[: hunk.leading_context], hunk.first_change]
     # The @@ line names what is above the hunk, and the change may be in what comes next.
     leaves_it = r"[^\s#)]" if hunk.heading.startswith("class") else r"[^\s#)]|\s*(?:@|def |async def )"
     if any(re.match(leaves_it, line) for line in above_the_change):

@@ -75,6 +75,11 @@ class Hunk(NamedTuple):
     def trailing_context(self) -> int:
         return len(self.signs) - len(self.signs.rstrip(" "))
 
+    @property
+    def first_change(self) -> str:
+        """The first changed line that is not blank. Empty if there is none."""
+        return next(filter(str.strip, self.without(" ")), "")
+
     def text(self) -> str:
         """Return the hunk as a diff shows it."""
         sides = ((self.old_start, len(self.old)), (self.new_start, len(self.new)))

@@ -33,7 +33,6 @@ def _places(diff: FileDiff, text: Text) -> dict[int, tuple[int, list[str]]]:
         placement = place(text, hunk, offset, 0, same_file=None)
         if placement.outcome == "fits":
             start = placement.starts[0]
-            first_change = next(filter(str.strip, hunk.lines[hunk.leading_context :]), "")
-            found[number] = start, owners(text, start + hunk.leading_context, first_change)
+            found[number] = start, owners(text, start + hunk.leading_context, hunk.first_change)
             offset = start - hunk.old_start
     return found

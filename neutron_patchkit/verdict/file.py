@@ -199,7 +199,7 @@ def _nearest(hunk: Hunk, text: Text) -> Evidence:
     detail = "neither the old nor the new text is there"
     if old != new and new - old <= nearby and nearby.isdisjoint(old - new) and (new - old or new <= nearby):
         finding, detail = "reworked", "the changed lines are there, but beside others"
-    owner = owners(text, first_changed, next(filter(str.strip, hunk.lines[hunk.leading_context :]), ""))
+    owner = owners(text, first_changed, hunk.first_change)
     where = f"in {'.'.join(owner)}, " if owner else ""
     return Evidence(finding, where + detail, "", first_changed + 1, hunk.patch_line, differences)
 

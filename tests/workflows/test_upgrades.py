@@ -215,3 +215,11 @@ def test_the_base_is_not_blamed_for_what_the_series_does(patchkit):
     assert "mine.patch" in patchkit("add", "theirs.patch").out
     project({"mine.patch": FIX + FIX}, base="old")
     assert "an earlier diff of the series" in patchkit("overlay", "-o", "out", expect=1).err
+
+
+def test_a_new_function_may_follow_another_than_its_heading_names(patchkit):
+    old = function("last", *BODY).rstrip() + "\n"
+    patch = diff(old, f"{old}\n\ndef added():\n    pass\n").replace(" @@\n", " @@ def last(self, port):\n")
+    project({"fix.patch": patch}, base=site("old", old))
+    patchkit("overlay", site("new", old + "\n\n" + old.replace("last", "later")), "-o", "out")
+    assert Path("out", PATH).read_text().endswith("def added():\n    pass\n")
