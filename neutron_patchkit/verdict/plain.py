@@ -13,6 +13,8 @@ def is_plainly_needed(commit: Commit, state: dict[str, File], split: Split | Non
     files, diffs = {path: state[path] for path in commit.paths if path in state}, runtime_diffs(commit)
     if not all(_has_old_text(diff, files) for diff in diffs) or apply_commit(commit, state, "", split):
         return False
+    if any(diff.hunks and diff.path in files and diff.was_made_for(files[diff.path]) for diff in diffs):
+        return True
     if any(any(map(_rewrites_code, diff.hunks)) or _brings_a_name(diff, files) for diff in diffs):
         return True
     modules = [diff.path for diff in diffs if diff.path.endswith(".py")]
