@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Refusal
-from ..patch.apply import apply_commit, fits, lacking
+from ..patch.apply import apply_commit, fits, lacking, place_digest
 from ..patch.changeset import changes_between
 from ..patch.entry_points import edits_of
 from ..patch.left_out import with_record
@@ -150,8 +150,7 @@ class _Carrier:
         ):
             self.notes += [] if proposal else [_why_left_out(self._patch, piece, files, bool(marks.settled))]
             if not fits(piece, base) and not is_test(piece.path):
-                blob = base[piece.path].blob() if piece.path in base else "0" * 10
-                self.left.append(piece._replace(new_blob=blob[:10]))
+                self.left.append(piece._replace(new_blob=place_digest(piece, base)))
         return files
 
     def _proposal(

@@ -1,10 +1,12 @@
 """The patches that one run of `add` makes, held in memory until all of them fit."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from ..errors import Refusal
 from ..fs.edits import Edits
 from ..patch.listing import with_marks, with_patches
-from ..patch.model import Series
+from ..patch.model import Patch, Series
 from ..project.targets import Target
 from ..shipping.plan import plan_copy
 from ..syntax.faults import BrokenCode
@@ -15,6 +17,14 @@ from .fitting import AlreadyInBase, AlreadyInSeries, Fitted, refuse_if_carried, 
 from .options import AddOptions
 from .replacing import fit_in_place
 from .routing import uses_of
+
+
+def _refuse_if_entangled(fitted: Fitted, later: Sequence[Patch], waiting: list[Patch]) -> None:
+    """Refuse to put a patch before others of its files, unless it is unmerged and they are unsettled."""
+    for other in later:
+        if other.paths & fitted.patch.paths and (fitted.is_adapted or other not in waiting):
+            message = f"{fitted.patch.name} may build on {other.name}, and cannot go after it yet"
+            raise Refusal(message, hint=f"settle {waiting[0].name} first, or give --replace")
 
 
 class Draft:
@@ -59,7 +69,12 @@ class Draft:
             fitted = fit_with_prerequisites(found, head, target, self._options)
             for each in fitted if waiting else ():
                 refuse_if_carried(each, series)
+                _refuse_if_entangled(each, series.patches[len(head.patches) :], waiting)
             fitted = [each._replace(successor=waiting[0].name) for each in fitted] if waiting else fitted
+        except AlreadyInBase as refusal:
+            if unsettled_in(series, target):
+                refusal.hint = "if it builds on a later patch of the series, settle the series first"
+            raise
         except AlreadyInSeries as duplicate:
             self.skipped.append(duplicate.message)
             return []

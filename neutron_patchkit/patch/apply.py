@@ -130,15 +130,35 @@ def lacking(commit: Commit, state: Files, label: str = "") -> Iterator[Problem]:
         yield Problem(label, 1, diff.path, "other-base", message)
 
 
+def place_digest(left_out: FileDiff, state: Files) -> str:
+    """Return a name for the lines that these files have where a hunk was left out."""
+    text = text_of(state.get(left_out.path, File(b"")))
+    found = []
+    for hunk in left_out.hunks:
+        start, shared = text.nearest(hunk.new, hunk.new_start)
+        found += text.lines[start : start + len(hunk.lines)] if shared else text.lines
+    return File(encode("".join(found))).blob()[:10]
+
+
 def _is_accounted_for(left_out: FileDiff, commit: Commit, state: Files) -> bool:
-    """Tell whether the file has the hunk, is the one it was left out for, or gets another in its place."""
-    file = state.get(left_out.path)
-    is_same_file = file.is_blob(left_out.new_blob) if file else left_out.new_blob.startswith("0000000")
-    if is_same_file or fits(left_out.reversed(), state):
+    """Tell whether the hunk is there, or its place is as when it was left out, or the patch replaces it."""
+    # A record without a digest is of an earlier format, and may be of a conflict that a person settled.
+    if left_out.new_blob in ("", place_digest(left_out, state)):
+        return True
+    narrow = left_out._replace(hunks=tuple(map(_between_its_neighbours, left_out.hunks)), new_blob="")
+    if fits(left_out.reversed(), state) or (fits(narrow.reversed(), state) and not fits(narrow, state)):
         return True
     lines = {line.strip() for hunk in left_out.hunks for line in hunk.lines} - {""}
     own = (hunk for diff in commit.diffs if diff.path == left_out.path for hunk in diff.hunks)
     return any(2 * len(lines.intersection(map(str.strip, hunk.lines))) >= len(lines) for hunk in own)
+
+
+def _between_its_neighbours(hunk: Hunk) -> Hunk:
+    """Return the hunk with one line of context on each side."""
+    above, below = (max(context - 1, 0) for context in (hunk.leading_context, hunk.trailing_context))
+    kept = slice(above, len(hunk.lines) - below)
+    starts = hunk.old_start + above, hunk.new_start + above
+    return Hunk(*starts, hunk.heading, hunk.signs[kept], hunk.lines[kept], hunk.patch_line)
 
 
 def fits(diff: FileDiff, state: Files) -> bool:

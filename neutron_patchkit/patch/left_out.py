@@ -26,7 +26,7 @@ def recorded(message: str, where: object) -> list[FileDiff]:
 
 
 def with_record(message: str, left_out: Iterable[FileDiff]) -> str:
-    """Return the message with these hunks added, above its diffstat. `new_blob` names the base's file."""
+    """Return the message with these hunks added, above its diffstat. `new_blob` is their `place_digest`."""
     text = "".join(
         f"diff --git {diff.path} {diff.path}\nindex 0000000..{diff.new_blob}\n"
         f"--- {diff.old_path or '/dev/null'}\n+++ {diff.new_path or '/dev/null'}\n{hunk.text()}"

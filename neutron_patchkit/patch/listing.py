@@ -10,6 +10,7 @@ from ..fs.edits import Edits, newline_of
 from .model import Patch, Series, split_lines
 from .series import MARK, line_of, parse_series
 
+_ONLY_FOR_MARKS = "# List new patches here. This file goes again once every patch is settled.\n"
 _FITTED = re.compile(r"""\s#\s*patchkit:\s*fitted(?:\s+(?:'[^']*'|"[^"]*"|[^\s#'"])+)*""")
 
 
@@ -54,10 +55,14 @@ def with_marks(series: Series, marks: Mapping[str, Sequence[str]], edits: Edits)
     if all(patch.fitted == tuple(marks.get(patch.name, patch.fitted)) for patch in series.patches):
         return {}
     text = (edits.get(listing) or b"").decode() if listing in edits else _text_of(series)
+    if not listing.exists() and listing not in edits:
+        text = _ONLY_FOR_MARKS + text
     lines = split_lines(text)
     for entry in (entry for entry in parse_series(text, listing) if entry.name in marks):
         line = lines[entry.line - 1]
         bare = _FITTED.sub("", line.rstrip("\r\n"))
         mark = f" {MARK} fitted {shlex.join(marks[entry.name])}" if marks[entry.name] else ""
         lines[entry.line - 1] = bare + mark + line[len(line.rstrip("\r\n")) :]
-    return {listing: "".join(lines).encode()}
+    by_name = [f"{name}\n" for name in sorted(series.digests) if name.endswith(".patch") and "/" not in name]
+    is_needless = lines == [_ONLY_FOR_MARKS, *by_name] and by_name
+    return {listing: None if is_needless else "".join(lines).encode()}

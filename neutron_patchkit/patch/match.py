@@ -145,7 +145,10 @@ def leaves_its_heading(text: Text, hunk: Hunk, start: int) -> bool:
     leaves_it = r"[^\s#)]" if hunk.heading.startswith("class") else r"[^\s#)]|\s*(?:@|def |async def )"
     if any(re.match(leaves_it, line) for line in above_the_change):
         return False
-    return named[1] not in owners(text, start, next(filter(str.strip, hunk.lines), ""))
+    # The text of a long string can reach the margin, and so hide what it is in.
+    at_margin = (DEFINITION.match(line) for line in reversed(text.lines[:start]) if not line[0].isspace())
+    outermost = next((found[1] for found in at_margin if found), "")
+    return named[1] not in [outermost, *owners(text, start, next(filter(str.strip, hunk.lines), ""))]
 
 
 def place(text: Text, hunk: Hunk, offset: int, floor: int, *, same_file: bool | None) -> Placement:

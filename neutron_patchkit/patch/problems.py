@@ -20,7 +20,7 @@ HINTS = {
     "several-places": _MORE_CONTEXT,
     "no-context": _MORE_CONTEXT,
     "wrong-level": "put that -pN after the patch's name in the series file",
-    "other-base": "move to that base with `patchkit bump-check TREE --write`, or take the old patch back; "
+    "other-base": "take the old patch back, or move to that base with `patchkit bump-check TREE --write`; "
     "if this base has that part in another form, delete its `#| ` lines from the patch",
     "not-shippable": "if the fix works without this file, name it in the settings' `exclude` or --exclude",
     "no-group": "export the patch with enough context to show the group's heading (git format-patch -U30)",

@@ -83,8 +83,8 @@ def load_series(folder: files.StrPath, package: str | Package) -> Series:
         try:
             patches.append(_listed_patch(files.read_bytes(path, limits.PATCH_BYTES), entry, path, package))
         except _OnlyMessages:
-            # With nothing else in it, the series would pass for empty.
-            if entry is entries[-1] and not patches:
+            # A folder with nothing else in it must not pass for an empty series.
+            if entry is entries[-1] and not patches and not listing.exists():
                 raise
             skipped.append(entry.name)
             continue

@@ -4,12 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ..patch.apply import apply_commit
 from ..patch.match import text_of
 from ..patch.model import Commit, File, Files
 from ..patch.problems import Problem
 from ..patch.scope import runtime_diffs
+
+if TYPE_CHECKING:
+    from ..syntax.canonical import Scope
+    from ..syntax.lines import Line
 
 _HAS_AN_EFFECT = re.compile(r"\w\(|[-+*/|&]=")
 
@@ -30,6 +35,12 @@ def repeats(commit: Commit, files: Files, ancestor_of: Callable[[Commit], Files 
                 yield Problem("", diff.patch_line, diff.path, "repeated", message)
 
 
+def _runs_with_a_twin(line: "Line", base: "Scope") -> bool:
+    """Tell whether the base has the same statement in the line's block, or in one around or inside it."""
+    twins = (other.headers for other in base.lines if other.text == line.text)
+    return any(headers[: len(line.headers)] == line.headers[: len(headers)] for headers in twins)
+
+
 def repeated(path: str, old: File, new: File, base: File, result: File) -> str:
     """Return a statement that both the patch and the base add to a scope, and that `result` has twice."""
     if not path.endswith(".py") or old.data == base.data:
@@ -48,6 +59,10 @@ def repeated(path: str, old: File, new: File, base: File, result: File) -> str:
             doubled = (after - before) & (theirs - before) & (merged - theirs)
             for line in change.added:
                 is_simple = not hasattr(line.node, "body") and not line.jump
-                if doubled[line.text] and (line.defines or (is_simple and _HAS_AN_EFFECT.search(line.text))):
+                if (
+                    doubled[line.text]
+                    and _runs_with_a_twin(line, modules[2].find(change.path))
+                    and (line.defines or (is_simple and _HAS_AN_EFFECT.search(line.text)))
+                ):
                     return f"{change.name} has gained {quoted(line.text)}, which the patch would add again"
     return ""

@@ -20,6 +20,8 @@ def test_a_cover_letter_is_skipped_and_listed_but_is_no_series(patchkit):
     assert snapshot("out") == {"pkg/conf.py": NEW.encode()}
     Path("patches/0001-Fix.patch").unlink()
     assert "holds no diff" in patchkit("overlay", "-o", "out", expect=2).err
+    write("patches", {"series": "0000-cover-letter.patch\n"})
+    patchkit("bump-check")
 
 
 def test_exclude_chooses_between_two_copies_of_the_package(patchkit):

@@ -115,6 +115,7 @@ def test_a_left_out_hunk_must_be_proved_on_each_later_base(patchkit):
     project({"fix.patch": diff(old, old.replace("64", "2").replace("32", "1"))}, base=site("old", old))
     patchkit("bump-check", site("new", old.replace("64", "2")), "--write")
     patchkit("overlay", site("later", old.replace("64", "2").replace("self.c", "self.g")), "-o", "out")
+    patchkit("overlay", site("near", old.replace("64", "2").replace("first", "head")), "-o", "out")
     drifted = site("drifted", old.replace("a = 1", "a = 10"))
     assert "not proved to have" in patchkit("overlay", drifted, "-o", "out", expect=1).err
     patchkit("refresh", drifted, expect=1)
@@ -223,3 +224,44 @@ def test_a_new_function_may_follow_another_than_its_heading_names(patchkit):
     project({"fix.patch": patch}, base=site("old", old))
     patchkit("overlay", site("new", old + "\n\n" + old.replace("last", "later")), "-o", "out")
     assert Path("out", PATH).read_text().endswith("def added():\n    pass\n")
+
+
+def test_a_patch_that_may_build_on_a_later_one_waits_for_the_series(patchkit):
+    old = function("f", *BODY)
+    flushing = old.replace("    self.b()", "    self.flush()\n    self.b()")
+    write("old", {**PACKAGE, PATH: old, "pkg/a.py": "x = 1\n"})
+    project({"a.patch": diff("x = 1\n", "x = 2\n", "pkg/a.py"), "b.patch": diff(old, flushing)}, base="old")
+    patchkit("bump-check", write("new", {**PACKAGE, PATH: old, "pkg/a.py": "x = 3\n"}), "--write", expect=1)
+    write(".", {"t.patch": diff(flushing, old.replace("self.f()", "self.g()"))})
+    assert "may build on b.patch" in patchkit("add", "t.patch", "--accept", expect=1).err
+
+
+def test_a_series_file_that_was_made_for_a_mark_goes_with_it(patchkit):
+    old = function("f", "a = 1", "return 64")
+    project({"fix.patch": diff(old, old.replace("64", "2"))}, base=site("old", old))
+    Path("patches/series").unlink()
+    patchkit("bump-check", site("new", old.replace("a = 1", "a = 10")), "--write", expect=1)
+    assert "fitted old" in Path("patches/series").read_text()
+    patchkit("refresh", "--accept")
+    assert [*snapshot("patches")] == ["fix.patch"]
+
+
+def test_the_same_call_in_another_branch_is_no_repeat(patchkit):
+    def module(first, second):
+        return function(
+            "f", "if port.a:", *first, "    return 1", *BODY, "if port.b:", *second, "    return 2"
+        )
+
+    unlock = ["    self.unlock(port)"]
+    project({"fix.patch": diff(module([], []), module([], unlock))}, base=site("old", module([], [])))
+    patchkit("bump-check", site("new", module(unlock, [])), "--write")
+
+
+def test_a_string_at_the_margin_does_not_hide_the_class(patchkit):
+    old = 'class A(object):\n    def f(self):\n        t = """\n%s\n"""\n' + "        self.a()\n" * 4
+    patch = diff(old + "        return 64\n", old + "        return 2\n").replace(
+        " @@\n", " @@ class A(object):\n"
+    )
+    project({"fix.patch": patch})
+    patchkit("overlay", site("new", old.replace("(object)", "") + "        return 64\n"), "-o", "out")
+    assert "return 2" in Path("out", PATH).read_text()
